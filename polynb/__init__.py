@@ -1,0 +1,1 @@
+"""A model checker for the poly language, with a Jupyter workbench."""
