@@ -1,0 +1,8 @@
+"""Codes, verdicts, spans and diagnostics, as data."""
+
+from polynb.diagnostics.codes import Code, Severity
+from polynb.diagnostics.diagnostic import Diagnostic, Span
+from polynb.diagnostics.suggestions import did_you_mean
+from polynb.diagnostics.verdict import Verdict
+
+__all__ = ["Code", "Diagnostic", "Severity", "Span", "Verdict", "did_you_mean"]
