@@ -1,0 +1,152 @@
+"""What a check found, as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from polynb.diagnostics import Code, Severity, Span, Verdict
+
+Json = Any
+
+
+class Step(Struct, frozen=True):
+    """One step of a witness or a graph. A rejected step has `post == pre`."""
+
+    pre: dict[str, Json]
+    action: str
+    data: dict[str, Json]
+    post: dict[str, Json]
+    claims: dict[str, Json] | None = None
+    result: Literal["accepted", "rejected", "unhandled", "cut"] = "accepted"
+    reason: str | None = None
+    intents: tuple[dict[str, Json], ...] = ()  # each with its `kind` where it has one
+    handler: Span | None = None
+    refused_at: Span | None = None  # the `require`, `reject`, guard or `terminal` line
+
+
+class FairGroup(Struct, frozen=True):
+    """Why a lasso's loop is fair to one group: `step` of the trace takes it, or starts where it is disabled."""
+
+    name: str
+    status: Literal["taken", "disabled"]
+    step: int
+
+
+class Witness(Struct, frozen=True):
+    id: str
+    initial: dict[str, Json]
+    trace: tuple[Step, ...]
+    cycle: int | None = None
+    fairness: tuple[FairGroup, ...] = ()
+    environment: Literal["constrained", "unconstrained"] | None = None
+    reach: Literal["not-reached-in-instance"] | None = None
+    then: tuple[tuple[str, str], ...] = ()  # at a deadlock: each action and why it is refused
+    delivery: tuple[str, ...] = ()  # the fixed lines of an unguarded retry, to follow the steps
+
+    @property
+    def length(self) -> int:
+        return len(self.trace)
+
+
+class Entry(Struct, frozen=True):
+    """A diagnostic of any severity, static or found by a search."""
+
+    code: Code | None
+    severity: Severity
+    message: str
+    stage: str
+    subject: str  # ends the heading line: `Gate`, an effect's name, …
+    span: Span
+    module: str | None = None
+    machine: str | None = None
+    node: str | None = None
+    property: str | None = None  # the property, field, action, effect or decision at fault
+    hint: str | None = None
+    id: str | None = None
+    witness: Witness | None = None
+
+
+class Stage(Struct, frozen=True):
+    stage: str
+    status: Literal["ran", "not-run"]
+    verdict: Verdict | None = None
+    reason: str | None = None
+
+
+class Instance(Struct, frozen=True):
+    """The finite instance that a verdict covers."""
+
+    states: int
+    transitions: int
+    compared: int
+    domains: dict[str, str]  # "coins": "0..3", "Issue.cents": "{0, 500}"
+    representatives: dict[str, int]
+    complete: bool = True
+    bounds: dict[str, int] | None = None
+    arrangements: int | None = None
+
+
+class RetryGuarantee(Struct, frozen=True):
+    """One irreversible effect. `text` words the guarantee and names the assumption that it rests on."""
+
+    kind: str
+    attempts: int
+    guarantee: Literal["at-most-once", "keyed", "by-nature", "none"]
+    text: str
+
+
+class Vacuous(Struct, frozen=True):
+    subject: str
+    property: str
+    condition: str
+    span: Span
+
+
+class NotRun(Struct, frozen=True):
+    subject: str
+    reason: str
+    span: Span | None = None
+
+
+class SearchReport(Struct, frozen=True):
+    """One machine or configuration."""
+
+    kind: Literal["machine", "configuration"]
+    name: str
+    verdict: Verdict
+    stages: tuple[Stage, ...]
+    diagnostics: tuple[Entry, ...] = ()  # in report order, warnings with a witness included
+    instance: Instance | None = None
+    ruled_out: tuple[Entry, ...] = ()
+    retry: tuple[RetryGuarantee, ...] = ()
+    remarks: tuple[str, ...] = ()  # whole lines that stand above the verdict, such as a sampled comparison
+    assumptions: tuple[str, ...] = ()  # clauses of the verdict line, such as "assumes never delivered: x.A"
+
+
+class FileReport(Struct, frozen=True):
+    file: str
+    module: str | None
+    module_digest: str | None
+    verdict: Verdict
+    diagnostics: tuple[Entry, ...] = ()  # those that no search found, bar warnings
+    searches: tuple[SearchReport, ...] = ()  # machines, then configurations
+    warnings: tuple[Entry, ...] = ()
+    vacuous: tuple[Vacuous, ...] = ()
+    not_run: tuple[NotRun, ...] = ()
+
+    def in_order(self) -> Iterator[Entry]:
+        """Errors first, then by machine and configuration, each by code and source order."""
+        machines = {search.name for search in self.searches if search.kind == "machine" and search.instance}
+        yield from (entry for entry in self.diagnostics if entry.machine not in machines)
+        for search in self.searches:
+            owned = search.kind == "machine" and search.name in machines
+            static = [entry for entry in self.diagnostics if owned and entry.machine == search.name]
+            yield from sorted([*search.diagnostics, *static], key=lambda entry: entry.code or "PL9999")
+
+
+class Report(Struct, frozen=True):
+    verdict: Verdict
+    files: tuple[FileReport, ...]

@@ -1,0 +1,59 @@
+"""Modules and their configurations."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from polynb.model.machines import Liveness, Machine, Offer, Safety
+from polynb.model.types import Data, Value
+
+
+class Group(Data, frozen=True):
+    """`x: M` has no size. An override that names an instance holds its address: "x" or "g[1]"."""
+
+    name: str
+    machine: str  # qualified
+    scope: str
+    node: str
+    size: int | None = None
+    overrides: tuple[tuple[str, Value], ...] = ()
+
+
+class Configuration(Data, frozen=True):
+    name: str
+    groups: tuple[Group, ...]
+    inputs: tuple[Offer, ...]
+    transit: int
+    node: str
+    instances: int | None = None
+    properties: tuple[Safety | Liveness, ...] = ()
+
+
+class Declaration(Data, frozen=True):
+    """A top-level declaration that is neither a type, a machine nor a configuration."""
+
+    kind: Literal["policy", "source", "credential", "channel", "route", "budget"]
+    name: str
+    node: str
+    machine: str | None = None  # qualified: the application that a channel is bound to
+
+
+class Module(Data, frozen=True):
+    name: str
+    digest: str
+    machines: tuple[Machine, ...] = ()
+    configurations: tuple[Configuration, ...] = ()
+    declarations: tuple[Declaration, ...] = ()
+    item_limit: int = 1  # the largest limit of any retrieval
+    owned_source: bool = False
+
+
+class Model(Data, frozen=True):
+    modules: tuple[Module, ...]
+
+    def module(self, name: str) -> Module:
+        return next(module for module in self.modules if module.name == name)
+
+    @property
+    def machines(self) -> dict[str, Machine]:
+        return {machine.qualified: machine for module in self.modules for machine in module.machines}
