@@ -1,8 +1,8 @@
-"""From text to a syntax tree.
+"""From text to a syntax tree. Bad input gives diagnostics, never an exception."""
 
-decode(data: bytes) -> str | Diagnostic
-parse(text: str) -> tree.Module | tuple[Diagnostic, ...]
-parse_members(text: str) -> tuple[tree.Member, ...] | tuple[Diagnostic, ...]
-digest(module: tree.Module) -> str       # "sha256:…", blind to comments and layout
-KEYWORDS: frozenset[str]
-"""
+from polynb.syntax.automaton import KEYWORDS
+from polynb.syntax.fingerprint import digest
+from polynb.syntax.parser import parse, parse_members
+from polynb.syntax.source import MAX_BYTES, decode
+
+__all__ = ["KEYWORDS", "MAX_BYTES", "decode", "digest", "parse", "parse_members"]
