@@ -59,6 +59,8 @@ class Mistake:
             return self._ends_early()
         if token.kind == BAD:
             return self._error(*_stray(token.text))
+        if self.after.kind == BAD and self.after.start == token.end and _splits_word(self.after.text):
+            return self._error(*_stray(self.after.text), self.after)
         if "module" in self.expected:
             message = f"the `module` line is missing: expected `module`, found {_shown(token)}"
             return self._error(
@@ -86,6 +88,8 @@ class Mistake:
             if self.after.kind == "[":
                 return f"write one entry of a map as `{text}' = {text} with [key] = value`"
             return f"a write needs a prime and gives the whole value: `{text}' = …`"
+        if "PRIMED" in fitting and self.after.text == "'":
+            return f"the prime goes directly after the name: `{text}'`"
         if before.kind == "PRIMED" and text in ("+", "-", "*", "["):
             field = before.text[:-1]
             rest = "with [key] = value" if text == "[" else f"{text} …"
@@ -104,7 +108,7 @@ class Mistake:
             return f"`{text}` is a keyword here; after an operator, put the whole `{text} …` in parentheses"
         if "DURATION" in fitting and self.token.kind in ("INT", "DECIMAL"):
             return f"a duration is a whole number directly followed by its unit: {', '.join(MS_PER_UNIT)}"
-        if text in ("elif", "elsif", "elseif") and "else" in fitting:
+        if text in ("elif", "elsif", "elseif") and before.kind == "}":
             return "write `else if`"
         return None
 
@@ -113,14 +117,14 @@ class Mistake:
         word = self.before.text
         if self.before.kind in ("forall", "exists"):
             return f"`{word}` is a keyword in an expression, and starts `{word} i in group: …`"
+        if self.token.kind == "=" and "PRIMED" in self.expected_before and word.isidentifier():
+            return f"a write needs a prime: `{word}' = …`"
         if self.before.kind != "NAME":
             return None
         if word == "not":
             return "write `!` in place of `not`, as in `!(x is A)`"
         if self.token.kind == "-" and self.before.end == self.token.start:
             return "only properties, configurations and policies may have hyphens in their names; use `_`"
-        if self.token.kind == "=" and "PRIMED" in self.expected_before:
-            return f"a write needs a prime: `{word}' = …`"
         if "!" in self.expected_before and "eventually" not in self.expected_before:
             return None
         return did_you_mean(word, (self.expected_before & KEYWORDS) - {word})
@@ -139,6 +143,11 @@ class Mistake:
     def _never_closed(self) -> str:
         bracket = self.opened[-1]
         return f"the `{bracket.text}` on line {self.source.span(bracket.start, bracket.end).line} is not closed"
+
+
+def _splits_word(character: str) -> bool:
+    """Whether a stray character is the likely reason that the word just before it does not fit."""
+    return character in _CURLY_APOSTROPHES or not character.isprintable()
 
 
 def _stray(text: str) -> tuple[str, str | None]:
