@@ -1,0 +1,331 @@
+"""Turns a handler's statements into closures. Each returns the reason if it rejects, and None to go on."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from polynb.reference.expressions import (
+    Expressions,
+    Frame,
+    Run,
+    Scope,
+    Typed,
+    by_parameter,
+    constructor_of,
+    nearest,
+    read_claims,
+)
+from polynb.reference.types import (
+    Data,
+    Map,
+    Range,
+    Record,
+    Ref,
+    Slots,
+    Type,
+    Union,
+    Value,
+    constant,
+    expect,
+    least,
+    only,
+)
+from polynb.syntax import tree
+
+Execute = Callable[[Frame], str | None]
+
+
+def sequence(statements: Sequence[Execute]) -> Execute:
+    def run(frame: Frame) -> str | None:
+        for statement in statements:
+            if (reason := statement(frame)) is not None:
+                return reason
+        return None
+
+    return statements[0] if len(statements) == 1 else run
+
+
+def local(scope: Scope, name: str, kind: Type) -> tuple[Scope, object]:
+    """A scope with one more local, and the key under which a frame holds its value."""
+    key = object()
+    return scope.bind(name, Typed(lambda frame: frame.locals[key], kind)), key
+
+
+class Statements:
+    """Compiles the handlers of one machine, and notes whom they address."""
+
+    def __init__(self, expressions: Expressions, machine: tree.Machine) -> None:
+        self.expressions = expressions
+        self.names = expressions.names
+        self._machine = machine
+        self._decisions = {d.name.text: self.names.slots(d.params) for d in only(tree.Decision, machine.members)}
+        self.sent: set[tuple[str, str]] = set()  # By machine and action.
+        self.timer_actions: set[str] = set()
+        self.adjudicated: set[str] = set()
+        self.detached_keys: dict[str, list[str]] = defaultdict(list)  # By machine, in source order.
+        self.completion_keys: dict[str, set[str]] = defaultdict(set)  # By `on complete` action.
+
+    def handler(self, node: tree.Handler, claims: Record | None) -> Execute:
+        scope = Scope(action=node.action.text)
+        if node.caller and claims:
+            scope = scope.bind(node.caller.name.text, Typed(read_claims, claims))
+        return self._block(node.body, scope)
+
+    def _block(self, body: tree.Body, scope: Scope) -> Execute:
+        statements = []
+        for node in body.statements:
+            if isinstance(node, tree.Let):
+                statement, scope = self._let(node.name.text, self.expressions.compile(node.value, scope), scope)
+            elif isinstance(node, tree.Spawn):
+                statement, scope = self._spawn(node, scope)
+            else:
+                statement = self._statement(node, scope)
+            statements.append(statement)
+        return sequence(statements)
+
+    def _statement(self, node: tree.Statement, scope: Scope) -> Execute:
+        match node:
+            case tree.Require(condition, tree.String(reason)):
+                test = self.expressions.compile(condition, scope).run
+                return lambda frame: None if test(frame) else reason
+            case tree.Reject(tree.String(reason)):
+                return lambda _: reason
+            case tree.Write(tree.Name(field), value):
+                run = self.expressions.compile(value, scope, self.expressions.fields[field].type).run
+                return lambda frame: frame.writes.__setitem__(field, run(frame))
+            case tree.WriteEntry():
+                return self._write_entry(node, scope)
+            case tree.If():
+                return self._if(node, scope)
+            case tree.Match():
+                return self._match(node, scope)
+            case tree.For():
+                return self._for(node, scope)
+        return self._intent(node, scope)
+
+    @staticmethod
+    def _let(name: str, value: Typed, scope: Scope) -> tuple[Execute, Scope]:
+        scope, key = local(scope, name, value.type)
+        run = value.run
+        return lambda frame: frame.locals.__setitem__(key, run(frame)), scope
+
+    def _write_entry(self, node: tree.WriteEntry, scope: Scope) -> Execute:
+        field = node.field.text
+        kind: Map = expect(self.expressions.fields[field].type, Map)
+        key = self.expressions.compile(node.key, scope, kind.key).run
+        value = self.expressions.compile(node.value, scope, kind.value).run
+        listed = isinstance(kind.key, Range)
+
+        def run(frame: Frame) -> None:
+            if field not in frame.writes:
+                frame.writes[field] = frame.state[field].copy()
+            entries = frame.writes[field]
+            entries[nearest(key(frame), entries) if listed else key(frame)] = value(frame)
+
+        return run
+
+    def _if(self, node: tree.If, scope: Scope) -> Execute:
+        """A chain of `else if` is one flat list, so that its length costs no stack."""
+        branches = []
+        while True:
+            branches.append((self.expressions.compile(node.condition, scope).run, self._block(node.then, scope)))
+            rest = node.otherwise.statements if node.otherwise else ()
+            if len(rest) != 1 or not isinstance(rest[0], tree.If):
+                break
+            node = rest[0]
+        otherwise = self._block(node.otherwise, scope) if node.otherwise else None
+
+        def run(frame: Frame) -> str | None:
+            for test, then in branches:
+                if test(frame):
+                    return then(frame)
+            return otherwise(frame) if otherwise else None
+
+        return run
+
+    def _match(self, node: tree.Match, scope: Scope) -> Execute:
+        subject, kind = self.expressions.compile(node.value, scope)
+        cases = [self._case(case, expect(kind, Union), scope) for case in node.cases]
+
+        def run(frame: Frame) -> str | None:
+            value = subject(frame)
+            name = constructor_of(value)
+            for constructor, parts, body in cases:
+                if constructor == "_" or (
+                    constructor == name and all(constructor_of(value[field]) == part for field, part in parts)
+                ):
+                    return body(frame, value)
+            return cases[-1][2](frame, value)
+
+        return run
+
+    def _case(
+        self, case: tree.Case, union: Union, scope: Scope
+    ) -> tuple[str, list[tuple[str, Value]], Callable[[Frame, Value], str | None]]:
+        """The case's constructor, the payload that it demands, and its body."""
+        constructor = case.constructor.parts[-1].text
+        parts: list[tuple[str, Value]] = []
+        binders = []
+        for part in case.parts:
+            field, value = part.name.text, constant(part.value)
+            kind = union.variants[constructor][field]
+            if not isinstance(part.value, tree.Dotted) or (isinstance(kind, Union) and value in kind.variants):
+                parts.append((field, value))
+            elif value == "none":
+                parts.append((field, None))
+            elif value != "_":
+                scope, key = local(scope, value, kind)
+                binders.append((key, field, least(kind)))
+        body = self._block(case.body, scope)
+
+        def run(frame: Frame, value: Value) -> str | None:
+            for key, field, absent in binders:
+                frame.locals[key] = value.get(field, absent)
+            return body(frame)
+
+        return constructor, parts, run
+
+    def _for(self, node: tree.For, scope: Scope) -> Execute:
+        last, kind = self.expressions.compile(node.last, scope)
+        first, most = node.first.value, expect(kind, Range).high
+        scope, key = local(scope, node.name.text, Range(first, most))
+        body = self._block(node.body, scope)
+
+        def run(frame: Frame) -> None:
+            for index in range(first, min(last(frame), most) + 1):
+                frame.locals[key] = index
+                body(frame)
+
+        return run
+
+    def _intent(self, node: tree.Statement, scope: Scope) -> Execute:
+        match node:
+            case tree.Emit(tree.Dotted((tree.Name(channel), tree.Name(message))), args):
+                body = self.expressions.compile(args[0].value, scope).run
+                return self._yield(
+                    {"op": "send", "action": message.capitalize()},
+                    to=lambda frame: f"{frame.address}/{channel}",
+                    data=lambda frame: {"body": body(frame)},
+                )
+            case tree.Emit(effect, args):
+                data = self._payload(effect.text, args, self.expressions.effects[effect.text], scope, effect.text)
+                return self._yield({"op": "emit", "effect": effect.text}, data=data)
+            case tree.Decide(tree.Name(decision), args):
+                data = self._payload(decision, args, self._decisions[decision], scope, None)
+                return self._yield({"op": "decide", "decision": decision}, data=data)
+            case tree.Adjudicate(tree.Name(decision), verdict):
+                self.adjudicated.add(decision)
+                return self._yield({"op": "adjudicate", "decision": decision, "verdict": verdict})
+            case tree.After(delay, call, tag):
+                self.timer_actions.add(call.action.text)
+                data = self._message(self.expressions.machine, call, scope)
+                timer = {"op": "after", "ms": delay.ms, "action": call.action.text}
+                return self._yield(timer, key=self._tag(tag, scope)[0], data=data)
+            case tree.Cancel(tag):
+                return self._yield({"op": "cancel"}, key=self._tag(tag, scope)[0])
+            case tree.Send(receiver, call):
+                to, kind = self.expressions.compile(receiver, scope)
+                data = self._message(expect(kind, Ref).machine, call, scope)
+                return self._yield({"op": "send", "action": call.action.text}, to=to, data=data)
+        signal: tree.Signal = expect(node, tree.Signal)
+        data = self._message(self._child(signal), signal.invocation, scope)
+        key = self._tag(signal.tag, scope)[0]
+        return self._yield({"op": "signal", "action": signal.invocation.action.text}, key=key, data=data)
+
+    @staticmethod
+    def _yield(known: Data, **computed: Run) -> Execute:
+        def run(frame: Frame) -> None:
+            intent = known.copy()
+            for name, part in computed.items():
+                intent[name] = part(frame)
+            frame.intents.append(intent)
+
+        return run
+
+    def _spawn(self, node: tree.Spawn, scope: Scope) -> tuple[Execute, Scope]:
+        machine = self.names.qualify(node.machine.text)
+        key, indices = self._tag(node.tag, scope)
+        keys = (f"{node.tag.name.text}{index}" for index in indices)
+        intent = {
+            "op": "spawn",
+            "machine": machine,
+            "detached": node.detached,
+            "action": node.start.action.text if node.start else None,
+            "onComplete": node.on_complete.text if node.on_complete else None,
+            "onParentTerminal": node.on_parent_terminal.text if node.on_parent_terminal else None,
+        }
+        data: Run = self._message(machine, node.start, scope) if node.start else lambda _: {}
+        spawn = self._yield(intent, key=key, data=data)
+        if node.on_complete:
+            self.completion_keys[node.on_complete.text].update(keys)
+        if node.on_parent_terminal:
+            self.sent.add((machine, node.on_parent_terminal.text))
+        if not node.detached:
+            return spawn, scope
+        self.detached_keys[machine].extend(keys)
+        address = Typed(lambda frame: f"{frame.address}/{key(frame)}", Ref(machine))
+        bind, scope = self._let(node.tag.name.text, address, scope)
+        return sequence([spawn, bind]), scope
+
+    def _tag(self, tag: tree.Tag, scope: Scope) -> tuple[Run, Sequence[int | str]]:
+        """The key, and each ending that it can have."""
+        name = tag.name.text
+        if tag.index is None:
+            return lambda _: name, [""]
+        index, kind = self.expressions.compile(tag.index, scope)
+        span: Range = expect(kind, Range)
+        return lambda frame: f"{name}{index(frame)}", range(span.low, span.high + 1)
+
+    def _child(self, signal: tree.Signal) -> str:
+        """The machine that a signal goes to. `t[1]` and `t1` are one key, so the tags need not be spelt alike."""
+        name, action = signal.tag.name.text, signal.invocation.action.text
+        spawns = [
+            spawn
+            for spawn in only(tree.Spawn, tree.walk(self._machine))
+            if spawn.tag.name.text.rstrip("0123456789") == name.rstrip("0123456789")
+            and self.names.action(self.names.qualify(spawn.machine.text), action) is not None
+        ]
+        best = min(spawns, key=lambda spawn: (spawn.detached, spawn.tag.name.text != name))
+        return self.names.qualify(best.machine.text)
+
+    def _message(self, machine: str, call: tree.Invocation, scope: Scope) -> Run:
+        action = call.action.text
+        self.sent.add((machine, action))
+        params: Slots = expect(self.names.action(machine, action), dict)
+        given = by_parameter(call.args, params)
+        parts = {name: self.expressions.compile(node, scope, params[name].type).run for name, node in given.items()}
+        return self._data(f"{machine.rpartition('.')[2]}.{action}", parts, params)
+
+    def _payload(
+        self, receiver: str, args: Sequence[tree.Argument], params: Slots, scope: Scope, effect: str | None
+    ) -> Run:
+        """The data of an `emit` or a `decide`, to which a range can be passed bare and still be cut."""
+        usage, parts = self.expressions.usage, {}
+        for name, node in by_parameter(args, params).items():
+            kind, parameter = params[name].type, self.expressions.parameter(node, scope)
+            if parameter is None:
+                parts[name] = self.expressions.compile(node, scope, kind).run
+                continue
+            parts[name] = self._read(parameter[1])
+            if isinstance(kind, Range):
+                usage.comparisons[parameter] += [(">=", kind.low), ("<=", kind.high)]
+            if effect is not None:
+                usage.emitted_as[parameter].add((effect, name))
+        return self._data(receiver, parts, params)
+
+    @staticmethod
+    def _read(parameter: str) -> Run:
+        return lambda frame: frame.data[parameter]
+
+    @staticmethod
+    def _data(receiver: str, parts: dict[str, Run], params: Slots) -> Run:
+        checked = [(name, part, params[name].admits) for name, part in parts.items()]
+
+        def run(frame: Frame) -> Data:
+            data = {}
+            for name, part, admits in checked:
+                data[name] = value = part(frame)
+                if not admits(value):
+                    frame.undeliverable += (receiver,)
+            return data
+
+        return run
