@@ -1,0 +1,39 @@
+"""Parses a command line and runs its command."""
+
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError
+
+from polynb.commands.check import check
+from polynb.commands.explain import explain
+from polynb.commands.graph import graph
+from polynb.commands.outcome import Door, Outcome, UsageError
+from polynb.program.limits import BadArgument
+
+_COMMANDS = (check, explain, graph)
+
+
+def run(arguments: Sequence[str], door: Door) -> Outcome:
+    """Help and the version are printed at once, and leave an empty outcome."""
+    app = App(name="poly", help="Check programs in the poly language.", version=_version, help_format="plaintext")
+    for command in _COMMANDS:
+        app.command(command)
+    try:
+        chosen, bound, _ = app.parse_args(list(arguments), print_error=False, exit_on_error=False)
+    except CycloptsError as misuse:
+        misuse.verbose = False
+        raise UsageError(str(misuse)) from misuse
+    if chosen not in _COMMANDS:
+        chosen(*bound.args, **bound.kwargs)
+        return Outcome("")
+    try:
+        outcome: Outcome = chosen(*bound.args, **bound.kwargs, door=door)
+    except BadArgument as misuse:
+        raise UsageError(misuse.as_flag()) from misuse
+    return outcome
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return f"polynb {version('polynb')}"

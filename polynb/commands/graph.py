@@ -1,0 +1,58 @@
+"""`poly graph`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from cyclopts import Parameter
+from msgspec.structs import replace
+
+from polynb.commands import flags
+from polynb.commands.check import reported
+from polynb.commands.outcome import Outcome, UsageError
+from polynb.commands.writing import write_whole
+from polynb.program.limits import BadArgument, options_from
+from polynb.program.program import Program, Refused
+from polynb.project import load
+from polynb.views.json_report import json_text
+
+
+def graph(
+    path: Annotated[Path | None, Parameter(help="A .poly file, a folder or a notebook.")] = None,
+    /,
+    *,
+    machine: Annotated[str | None, Parameter(metavar="NAME", help="Which machine, if there are several.")] = None,
+    by: Annotated[
+        list[str] | None, Parameter(metavar="FIELDS", negative="", help="Fold the states by these fields: mode,coins.")
+    ] = None,
+    out: Annotated[
+        Path | None, Parameter(metavar="FILE", help="A .svg or .dot file to write. By default, DOT is printed.")
+    ] = None,
+    json: flags.Json = False,
+    project: flags.ProjectRoot = None,
+    max_states: flags.MaxStates = None,
+    timeout: flags.Timeout = None,
+    max_memory: flags.MaxMemory = None,
+    door: flags.FromDoor,
+) -> Outcome:
+    """Draw a machine's state graph, with its first witness on top."""
+    options = options_from(max_states=max_states, timeout=timeout, max_memory=max_memory)
+    if out is not None and out.suffix.lower() not in (".svg", ".dot", ".gv"):
+        raise BadArgument("out", str(out), "a file whose name ends in .svg, .dot or .gv")
+    fields = [field.strip() for listed in by or () for field in listed.split(",")]
+    try:
+        drawn = Program(load(path, project))._graph(machine, fields, replace(options, progress=door.progress))
+    except Refused as refused:
+        return reported(refused.report, json=json)
+    if out is not None:
+        try:
+            write_whole(out, drawn.to_svg() if out.suffix.lower() == ".svg" else drawn.to_dot())
+        except OSError as failure:
+            raise UsageError(f"{out} cannot be written: {failure.strerror}") from failure
+    if json:
+        return Outcome(json_text(msgspec.to_builtins(drawn._data)))
+    if out is not None:
+        from polynb.views.words import visible
+
+        return Outcome(visible(f"wrote {out}: {drawn}"))
+    return Outcome(drawn.to_dot().rstrip("\n"), display=drawn._repr_mimebundle_)

@@ -1,0 +1,26 @@
+"""What passes between a command and the door that it was called through."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from polynb.checker.options import Progress
+
+
+class UsageError(Exception):
+    """The command line asks for something that makes no sense, or that cannot be done here."""
+
+
+class Door(Struct, frozen=True):
+    progress: Callable[[Progress], None] | None = None
+    shows_pictures: bool = False
+
+
+class Outcome(Struct, frozen=True):
+    """`text` is for standard output and `remark` for standard error. `display` gives richer forms, by MIME type."""
+
+    text: str
+    exit_code: int = 0
+    display: Callable[[], dict[str, str]] | None = None
+    remark: str | None = None
+    refused: bool = False

@@ -1,0 +1,5 @@
+"""The door from IPython: `%%poly` and `%poly`."""
+
+from polynb.notebook.magics import register
+
+__all__ = ["register"]

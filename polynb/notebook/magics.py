@@ -1,0 +1,108 @@
+"""`%%poly` and `%poly`."""
+
+import os
+import sys
+from pathlib import Path
+
+from IPython.core.error import UsageError
+from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
+from IPython.core.magic import no_var_expand
+
+from polynb.notebook.progress import showing_progress
+from polynb.notebook.session import CellFailed, Session
+from polynb.program.limits import BadArgument
+from polynb.project.cell_line import BadCellLine, read_cell_line, split_words
+from polynb.project.files import read_source
+from polynb.project.notebooks import leading_blank_lines
+from polynb.views.words import visible
+
+
+def register(shell: InteractiveShell) -> None:
+    session = Session(shell)
+    running = ""
+
+    def remember(info: ExecutionInfo) -> None:
+        nonlocal running
+        running = info.raw_cell or ""
+
+    @no_var_expand
+    def cell_magic(line: str, cell: str) -> None:
+        """Check the cell as one poly module, show the result, and bind a Program under the module's name.
+
+        %%poly [MODULE] [OPTIONS]
+
+        MODULE supplies the `module` line. With neither, the cell is module `scratch`.
+
+        --as NAME            Bind the program to this variable.
+        --into MODULE.M      Add the cell's members to that machine, replacing those of the same name.
+        --expect RESULT      Fail on any other result: a verdict (CLEAN) or codes (PL3201,PL3001).
+        --max-states N       Stop each search at this many states.
+        --timeout TIME       Stop after this long: 30s, 5m.
+        --max-memory SIZE    Stop at this much memory: 500M, 2G.
+        --reference MODE     auto, or full to have the reference checker repeat even the largest searches.
+        --sample N           Take N random walks in place of the search.
+        --representatives N  Use N values of each opaque type.
+        --view VIEW          full, witness (no picture), graph, verdict or text.
+        --quiet              Show nothing unless the cell fails.
+        --save FILE          Also write the module to a .poly file.
+
+        Findings do not stop "Run All". A REFUSED cell does, and so does a failed --expect.
+        """
+        blank_lines = leading_blank_lines(running) if running.lstrip().startswith("%%poly") else 0
+        try:
+            session.run(read_cell_line(line), cell, blank_lines)
+        except BadCellLine as bad:
+            raise UsageError(visible(str(bad))) from None
+        except BadArgument as bad:
+            raise UsageError(bad.as_flag()) from None
+
+    def line_magic(line: str) -> None:
+        """Run a command of the `poly` command line, and show its result.
+
+        %poly check orders.poly
+        %poly explain PL4003
+        %poly graph orders.poly --machine Order --by stage
+        %poly load orders.poly      Put the file in this cell, under %%poly.
+        %poly --help
+        """
+        try:
+            words = [os.path.expanduser(word) for word in split_words(line)]
+        except BadCellLine as bad:
+            raise UsageError(str(bad)) from None
+        alone = running.strip().startswith("%poly") and "\n" not in running.strip()
+        if words[:1] == ["load"]:
+            _load(shell, words[1:], alone)
+        else:
+            _command(shell, words, alone)
+
+    shell.events.register("pre_run_cell", remember)
+    shell.register_magic_function(cell_magic, "cell", "poly")
+    shell.register_magic_function(line_magic, "line", "poly")
+
+
+def _load(shell: InteractiveShell, words: list[str], alone: bool) -> None:
+    if len(words) != 1:
+        raise UsageError("`%poly load` takes one file")
+    document = read_source(Path(words[0]))
+    for fault in document.faults:
+        raise CellFailed("; ".join(filter(None, [f"{document.label}: {fault.message}", fault.hint])))
+    # Replacing a cell that holds anything else would lose it, so then the file goes in a new one.
+    shell.set_next_input("%%poly\n" + document.text.replace("\r\n", "\n").rstrip("\n"), replace=alone)
+
+
+def _command(shell: InteractiveShell, words: list[str], alone: bool) -> None:
+    from polynb import commands
+
+    try:
+        with showing_progress(shell, owns_output=alone) as progress:
+            outcome = commands.run(words, commands.Door(progress=progress, shows_pictures=True))
+    except commands.UsageError as misuse:
+        raise UsageError(visible(str(misuse))) from None
+    if outcome.display:
+        shell.display_pub.publish(outcome.display())
+    elif outcome.text:
+        print(outcome.text)
+    if outcome.remark:
+        print(visible(outcome.remark), file=sys.stderr)
+    if outcome.refused:
+        raise CellFailed("the program is REFUSED")

@@ -1,0 +1,125 @@
+"""What running a `%%poly` cell does in one kernel."""
+
+import builtins
+import keyword
+import os
+import sys
+import unicodedata
+from pathlib import Path
+
+from IPython.core.interactiveshell import InteractiveShell
+from msgspec.structs import replace
+
+from polynb.commands.writing import write_whole
+from polynb.diagnostics import Verdict
+from polynb.notebook.expectation import read_expectation
+from polynb.notebook.progress import showing_progress
+from polynb.program import Program
+from polynb.program.limits import BadArgument, options_from
+from polynb.project import Project
+from polynb.project.cell_line import CellLine
+from polynb.project.cells import Cell, Notebook
+from polynb.project.outline import module_name
+from polynb.views.words import visible
+
+_VIEWS = ("full", "witness", "graph", "verdict", "text")
+
+
+class CellFailed(Exception):
+    """Stops "Run All". The cause is in the poly source, so a Python traceback would only hide it."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [visible(str(self))]
+
+
+class Session:
+    def __init__(self, shell: InteractiveShell) -> None:
+        self._shell = shell
+        self._notebook = Notebook(Path())
+
+    def run(self, line: CellLine, body: str, blank_lines: int) -> None:
+        options = options_from(
+            max_states=line.max_states,
+            timeout=line.timeout,
+            max_memory=line.max_memory,
+            reference=line.reference or "auto",
+            representatives=line.representatives,
+            sample=line.sample,
+        )
+        expectation = read_expectation(line.expect) if line.expect else None
+        view = line.view or "full"
+        if view not in _VIEWS:
+            raise BadArgument("view", view, f"one of {', '.join(_VIEWS)}")
+        if line.bind_as is not None and not _is_variable_name(line.bind_as):
+            raise BadArgument("as", line.bind_as, "a Python variable name")
+        if line.save is not None and not line.save.endswith(".poly"):
+            raise BadArgument("save", line.save, "a file whose name ends in .poly")
+
+        cell = self._notebook.read(line, body, blank_lines=blank_lines)
+        program = self._program(self._notebook.project_of(cell))
+        with showing_progress(self._shell, owns_output=True) as progress:
+            report = program._check(replace(options, keep_spaces=True, progress=progress))
+        refused = report.verdict is Verdict.REFUSED
+        # A member that was refused could not be taken out again, so it is never put in.
+        if not (refused and line.into):
+            self._notebook.keep(cell)
+        unbound = self._bind(line.bind_as or (cell.module or "").replace(".", "_"), None if refused else program)
+        unsaved = _save(cell, Path(line.save), refused) if line.save else None
+        unmet = expectation.unmet_by(report) if expectation else None
+        failure = unmet or ("the cell is REFUSED" if refused and not expectation else None)
+        if failure or not line.quiet:
+            self._shell.display_pub.publish(report._display(view))
+        if unbound:
+            print(visible(unbound), file=sys.stderr)
+        if failure or unsaved:
+            raise CellFailed("; ".join(filter(None, [failure, unsaved])))
+
+    def _program(self, project: Project) -> Program:
+        documents = [document for document in (*project.documents, *project.apart) if not document.faults]
+        texts = {module_name(document.text): document.text for document in documents}
+
+        def is_stale() -> bool:
+            return any(texts.get(module, text) != text for module, text in self._notebook.snapshot().items())
+
+        return Program(project, is_stale)
+
+    def _bind(self, name: str, program: Program | None) -> str | None:
+        """Bind `program`, or with None unbind the old one. Returns why it could not be bound."""
+        variables = self._shell.user_ns
+        name = unicodedata.normalize("NFKC", name)  # as Python does with the names in a cell
+        if program is None:
+            if isinstance(variables.get(name), Program):
+                del variables[name]
+            return None
+        if not _is_variable_name(name):
+            obstacle = "cannot be a Python variable"
+        elif name in variables and not isinstance(variables[name], Program):
+            obstacle = f"is already a variable of type {type(variables[name]).__name__}"
+        elif name not in variables and hasattr(builtins, name):
+            obstacle = "is one of Python's built-in names"
+        else:
+            variables[name] = program
+            return None
+        return f"`{name}` {obstacle}, so the program was not bound to it. Choose a name with `--as NAME`."
+
+
+def _is_variable_name(name: str) -> bool:
+    return name.isidentifier() and not keyword.iskeyword(name)
+
+
+def _save(cell: Cell, path: Path, refused: bool) -> str | None:
+    """Returns why the module was not saved. A file is replaced only by its own module, and never by a refused one."""
+    from polynb.project.files import read_source
+
+    path = Path(os.path.expanduser(path))
+    if refused:
+        return f"{path} was not saved"
+    if os.path.exists(path):
+        old = read_source(path)
+        if old.faults or (old.text.strip() and module_name(old.text) != cell.module):
+            return f"{path} was not saved, since it holds something other than module {cell.module}"
+    try:
+        write_whole(path, cell.document.text.strip("\n") + "\n")
+    except OSError as failure:
+        return f"{path} was not saved: {failure.strerror}"
+    return None

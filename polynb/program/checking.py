@@ -1,0 +1,69 @@
+"""Takes a project through the compiler and the checker."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from polynb import checker
+from polynb.checker.options import Options
+from polynb.checker.report import Entry, FileReport, NotRun, Report
+from polynb.compiler import Compilation, Source, compile_sources
+from polynb.diagnostics import Code, Severity, Verdict
+from polynb.project.document import NOWHERE, Document, Project
+from polynb.project.outline import module_name, outline
+
+if TYPE_CHECKING:
+    from polynb.checker.space import StateSpace
+
+
+def compile_documents(documents: Sequence[Document]) -> Compilation:
+    return compile_sources([Source(document.label, document.text, document.folder) for document in documents])
+
+
+def check_project(project: Project, options: Options) -> tuple[Report, Mapping[str, "StateSpace"]]:
+    files: list[FileReport] = []
+    spaces: Mapping[str, StateSpace] = {}
+    try:
+        if any(document.faults for document in project.documents):
+            files += map(_unread, project.documents)
+        elif project.documents:
+            checked = checker.check(compile_documents(project.documents), options)
+            files += checked.report.files
+            spaces = checked.spaces
+        files += (_unread(each) if each.faults else _waiting(each, options) for each in project.apart)
+    except (KeyboardInterrupt, MemoryError) as stop:
+        cause = "ran out of memory" if isinstance(stop, MemoryError) else "was interrupted"
+        done = {file.file for file in files}
+        files += (_stopped(d, cause) for d in (*project.documents, *project.apart) if d.label not in done)
+    return Report(Verdict.worst(file.verdict for file in files), tuple(files)), spaces
+
+
+def _unread(document: Document) -> FileReport:
+    module = module_name(document.text)
+    if not document.faults:
+        skipped = NotRun(module or document.label, "another part of the program was refused")
+        return FileReport(document.label, module, None, Verdict.INCONCLUSIVE, not_run=(skipped,))
+    entries = tuple(
+        Entry(fault.code, fault.severity, fault.message, "read", fault.subject, fault.span, hint=fault.hint)
+        for fault in document.faults
+    )
+    return FileReport(document.label, None, None, Verdict.REFUSED, entries)
+
+
+def _waiting(policy: Document, options: Options) -> FileReport:
+    from polynb.views.words import value_text
+
+    file = checker.check(compile_documents([policy]), options).report.files[0]
+    if file.verdict is Verdict.REFUSED:
+        return file
+    scopes = ", ".join(map(value_text, outline(policy.text).governed))
+    skipped = NotRun(file.module or policy.label, f"no program has the scope {scopes} yet")
+    return replace(file, verdict=Verdict.worst([file.verdict, Verdict.INCONCLUSIVE]), not_run=(*file.not_run, skipped))
+
+
+def _stopped(document: Document, cause: str) -> FileReport:
+    module = module_name(document.text)
+    message = f"the check {cause} before any state was searched"
+    entry = Entry(Code.BOUND_HIT, Severity.NOTE, message, "compile", module or "", NOWHERE, module)
+    return FileReport(document.label, module, None, Verdict.INCONCLUSIVE, (entry,))

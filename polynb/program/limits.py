@@ -1,0 +1,74 @@
+"""Turns a caller's limits into the checker's options, refusing a bad one by its name and value."""
+
+import math
+import re
+from collections.abc import Mapping
+
+from polynb.checker.options import Options
+
+_QUANTITY = re.compile(r"\s*(\d{1,30}(?:\.\d{1,30})?|\.\d{1,30})\s*([a-z]*)\s*", re.ASCII | re.IGNORECASE)
+_SECONDS = {"": 1.0, "ms": 0.001, "s": 1.0, "m": 60.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
+_BYTES = {"": 1, "b": 1} | {
+    prefix + suffix: 1024**power for power, prefix in enumerate("kmgt", 1) for suffix in ("", "b", "ib")
+}
+_COUNTS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
+_LARGEST = 2**62
+
+
+class BadArgument(ValueError):
+    """`name` is the Python parameter; each door spells it in its own way."""
+
+    def __init__(self, name: str, value: object, expected: str) -> None:
+        self.name = name
+        self.complaint = f"must be {expected}, not {value!r}"
+        super().__init__(f"{name} {self.complaint}")
+
+    def as_flag(self) -> str:
+        return f"--{self.name.replace('_', '-')} {self.complaint}"
+
+
+def options_from(
+    *,
+    max_states: int | str | None = None,
+    timeout: float | str | None = None,
+    max_memory: int | str | None = None,
+    reference: str = "auto",
+    representatives: int | str | None = None,
+    sample: int | str | None = None,
+) -> Options:
+    if reference not in ("auto", "full"):
+        raise BadArgument("reference", reference, "'auto' or 'full'")
+    memory = _quantity("max_memory", max_memory, _BYTES, "a size above zero, such as 500M or 2G")
+    return Options(
+        max_states=_count("max_states", max_states),
+        timeout_seconds=_quantity("timeout", timeout, _SECONDS, "a time above zero, such as 30s or 5m"),
+        max_memory_bytes=None if memory is None else math.ceil(memory),
+        reference="full" if reference == "full" else "auto",
+        representatives=_count("representatives", representatives),
+        sample=_count("sample", sample),
+    )
+
+
+def _count(name: str, value: object) -> int | None:
+    expected = "a whole number above zero"
+    digits = re.sub(r"(?<=\d)[,_](?=\d{3}(?!\d))", "", value) if isinstance(value, str) else value
+    number = _quantity(name, digits, _COUNTS, expected)
+    if number is not None and (number < 1 or abs(number - round(number)) > 1e-6):
+        raise BadArgument(name, value, expected)
+    return None if number is None else round(number)
+
+
+def _quantity(name: str, value: object, units: Mapping[str, float], expected: str) -> float | None:
+    from numbers import Real
+
+    if value is None:
+        return None
+    number = 0.0
+    if isinstance(value, str):
+        written = _QUANTITY.fullmatch(value)
+        number = float(written[1]) * units.get(written[2].lower(), 0) if written else 0
+    elif isinstance(value, Real) and not isinstance(value, bool):
+        number = _LARGEST if value >= _LARGEST else float(value)
+    if not number > 0:
+        raise BadArgument(name, value, expected)
+    return min(number, _LARGEST)

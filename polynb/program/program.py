@@ -1,0 +1,168 @@
+"""A poly program: one module, or several that are checked together."""
+
+from __future__ import annotations
+
+import errno
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from msgspec.structs import replace
+
+from polynb import checker
+from polynb.checker.options import Options
+from polynb.diagnostics import did_you_mean
+from polynb.program.checking import check_project, compile_documents
+from polynb.program.limits import BadArgument, options_from
+from polynb.program.report import Report
+from polynb.project import Document, Origin, Project, load
+from polynb.project.outline import module_name
+from polynb.syntax import tree
+
+if TYPE_CHECKING:
+    from polynb.compiler import Compilation
+    from polynb.program.graph import Graph, Pictures
+
+
+class Refused(ValueError):
+    """The program has errors, so there is nothing to draw."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(f"the program is refused:\n{report}")
+        self.report = report
+
+
+class Program:
+    """Made by `from_source`, `from_path` or a `%%poly` cell. Its text never changes."""
+
+    def __init__(self, project: Project, is_stale: Callable[[], bool] = lambda: False) -> None:
+        if not isinstance(project, Project):
+            raise TypeError("make a Program with Program.from_source(text) or Program.from_path(path)")
+        self._project = project
+        self._is_stale = is_stale
+        self._report: Report | None = None
+        self._pictures: Pictures | None = None
+        self._options = Options()
+
+    @classmethod
+    def from_source(cls, text: str, *, name: str = "<source>") -> Program:
+        """The one module in `text`. Reports call it `name`. Errors in it give a `REFUSED` report, not an exception."""
+        if not isinstance(text, str):
+            raise TypeError(f"text must be a str, not {text!r:.80}")
+        if not isinstance(name, str) or not name:
+            raise BadArgument("name", name, "a str that is not empty")
+        return cls(Project((Document(Origin(name), text.removeprefix("\ufeff"), Path()),)))
+
+    @classmethod
+    def from_path(cls, path: str | os.PathLike[str]) -> Program:
+        """A .poly file with the modules that it uses, a folder, a poly.json project, or a notebook's cells."""
+        if not isinstance(path, str | os.PathLike):
+            raise TypeError(f"path must be a str or a Path, not {path!r:.80}")
+        if not os.path.exists(path):
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
+        return cls(load(Path(path)))
+
+    @property
+    def report(self) -> Report:
+        """The report of the last check. If there was none, this checks with the default limits."""
+        return self._report or self.check()
+
+    def check(
+        self,
+        *,
+        max_states: int | None = None,
+        timeout: float | str | None = None,
+        max_memory: int | str | None = None,
+        reference: Literal["auto", "full"] = "auto",
+        representatives: int | None = None,
+        sample: int | None = None,
+    ) -> Report:
+        """Search every state. Reaching a limit, or an interrupt, gives at best `INCONCLUSIVE`.
+
+        `timeout` is seconds or text such as "5m", and `max_memory` is bytes or text such as "2G".
+        """
+        options = options_from(
+            max_states=max_states,
+            timeout=timeout,
+            max_memory=max_memory,
+            reference=reference,
+            representatives=representatives,
+            sample=sample,
+        )
+        return self._check(replace(options, keep_spaces=True))
+
+    def graph(self, machine: str | None = None, *, by: str | Sequence[str] | None = None) -> Graph:
+        """The state graph of `machine`, which may be left out if there is only one. `by` folds it by those fields.
+
+        It is searched within the limits of the last check, and shows that check's first witness.
+        """
+        return self._graph(machine, by, self._options)
+
+    def __repr__(self) -> str:
+        documents = (*self._project.documents, *self._project.apart)
+        names = ", ".join(module_name(document.text) or document.label for document in documents)
+        verdict = f": {self._report.verdict}" if self._report else ""
+        return f"<Program {names}{verdict}{', stale' if self._is_stale() else ''}>"
+
+    def _check(self, options: Options) -> Report:
+        self._options = replace(options, progress=None)
+        self._report = self._pictures = None
+        report, spaces = check_project(self._project, options)
+        if options.keep_spaces:
+            from polynb.program.graph import Pictures
+
+            self._pictures = Pictures(report, spaces)
+        self._report = Report(report, self._project, self._pictures, self._is_stale)
+        return self._report
+
+    def _graph(self, machine: str | None, by: str | Sequence[str] | None, options: Options) -> Graph:
+        from polynb.program.graph import Graph, witness_of
+
+        documents = self._project.documents
+        compilation = None if any(document.faults for document in documents) else compile_documents(documents)
+        if compilation is None or (documents and compilation.model is None):
+            raise Refused(self.report)
+        qualified, declaration = _find_machine(compilation, machine)
+        fields = _fold_fields(by, [field.name.text for field in declaration.fields])
+        if self._report is None:
+            report, spaces = check_project(self._project, replace(options, keep_spaces=True))
+            space = spaces.get(qualified)
+        else:
+            report, space = self._report._report, self._pictures.space(qualified) if self._pictures else None
+        space = space or checker.explore(compilation, qualified, options)
+        return Graph._of(space, fields, witness_of(report, qualified))
+
+
+def _find_machine(compilation: Compilation, name: str | None) -> tuple[str, tree.Machine]:
+    machines = {
+        f"{unit.name}.{declaration.name.text}": declaration
+        for unit in compilation.units
+        for declaration in (unit.tree.declarations if unit.tree else ())
+        if isinstance(declaration, tree.Machine)
+    }
+    if not machines:
+        raise BadArgument("machine", name, "a machine of the program, which has none")
+    bare = [machine.name.text for machine in machines.values()]
+    matches = [key for key, machine in machines.items() if name in (None, key, machine.name.text)]
+    # The module that was asked for comes first, and its machine is meant before those of the modules that it uses.
+    own = [key for key in matches if key.rpartition(".")[0] == compilation.units[0].name]
+    if len(chosen := own or matches) == 1:
+        return chosen[0], machines[chosen[0]]
+    choices = bare if len(set(bare)) == len(bare) else list(machines)
+    raise BadArgument("machine", name, _one_of(choices, name))
+
+
+def _fold_fields(by: str | Sequence[str] | None, fields: list[str]) -> tuple[str, ...]:
+    if by is not None and not isinstance(by, Sequence):
+        raise BadArgument("by", by, "a list of field names")
+    names = [by] if isinstance(by, str) else list(by or ())
+    for name in names:
+        if name not in fields:
+            raise BadArgument("by", name, _one_of(fields, name))
+    return tuple(dict.fromkeys(names))
+
+
+def _one_of(choices: list[str], given: object) -> str:
+    hint = did_you_mean(given, choices) if isinstance(given, str) and len(choices) > 8 else None
+    return f"one of {', '.join(choices)}" + (f" ({hint})" if hint else "")

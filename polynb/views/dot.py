@@ -1,0 +1,147 @@
+"""Graph data as DOT. Each mark differs in shape or words as well as colour; the colours are Okabe and Ito's."""
+
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+
+import graphviz
+
+from polynb.views.graph_data import Arrow, GraphData, Node
+from polynb.views.words import clip, counted, state_text, value_text, visible
+
+_INK = "#1f2933"
+_GREY = "#6b7785"
+_BLUE = "#0072b2"
+_VERMILION = "#b84a00"
+_PURPLE = "#a14d7c"
+_GREEN = "#007a59"
+_FONT = "Helvetica,Arial,sans-serif"
+
+_ONE_LINE = 26  # a state longer than this takes a line for each field
+_MOST_LINES = 6
+_WIDEST_ROW = 130  # characters; a longer chain of ranks runs down the page
+
+
+def graph_dot(graph: GraphData, *, plain: bool = False) -> str:
+    """A `plain` graph has no label on an arrow off the witness, and is far quicker to lay out."""
+    fields = _telling_fields(graph)
+    one_line = all(len(state_text({f: node.values[f] for f in fields})) <= _ONE_LINE for node in graph.nodes)
+    labels = {node.id: _node_lines(node, graph, fields, one_line) for node in graph.nodes}
+    key = f"a {'group' if graph.view == 'folded' else 'state'} is {'/'.join(fields)}" if one_line and fields else ""
+    footer = [*textwrap.wrap(graph.caption, 90), *textwrap.wrap(" · ".join(filter(None, [key, *_legend(graph)])), 90)]
+    dot = graphviz.Digraph(
+        graph_attr={
+            "rankdir": "LR" if _row_length(graph, labels) <= _WIDEST_ROW else "TB",
+            "label": _label(["", *footer]),
+            "fontname": _FONT,
+            "fontsize": "10",
+            "fontcolor": "#52606d",
+            "bgcolor": "white",
+            "pad": "0.15",
+            "nodesep": "0.3",
+            "ranksep": "0.25",
+        },
+        node_attr={
+            "shape": "box",
+            "style": "rounded,filled",
+            "fillcolor": "#f5f7fa",
+            "color": _GREY,
+            "fontcolor": _INK,
+            "fontname": _FONT,
+            "fontsize": "11",
+            "height": "0.35",
+            "margin": "0.1,0.05",
+        },
+        edge_attr={"color": _GREY, "fontcolor": "#52606d", "fontname": _FONT, "fontsize": "10", "arrowsize": "0.7"},
+    )
+    for node in graph.nodes:
+        if node.initial:
+            dot.node("start", "", shape="point", width="0.1", height="0.1", color=_INK, fillcolor=_INK)
+            dot.edge("start", node.id, color=_INK, weight="8")
+        dot.node(node.id, _label(labels[node.id]), **_node_look(node))
+    for arrow in graph.arrows:
+        label = None if plain and not arrow.witness_steps else _label(f" {line} " for line in _arrow_lines(arrow))
+        dot.edge(arrow.source, arrow.target, label, **_arrow_look(arrow))
+    return str(dot.source)
+
+
+def _label(lines: Iterable[str]) -> str:
+    # Graphviz reads backslash escapes and character entities in a label, and a whole label in <> as markup.
+    return str(graphviz.nohtml("\\n".join(visible(line).replace("\\", "\\\\").replace("&", "&amp;") for line in lines)))
+
+
+def _telling_fields(graph: GraphData) -> Sequence[str]:
+    """All the fields if they are few, or else those that tell the nodes apart."""
+    if len(graph.fields) <= 4:
+        return graph.fields
+    first = graph.nodes[0].values
+    return [f for f in graph.fields if any(node.values[f] != first[f] for node in graph.nodes)] or graph.fields[:1]
+
+
+def _node_lines(node: Node, graph: GraphData, fields: Sequence[str], one_line: bool) -> list[str]:
+    if one_line:
+        lines = [state_text({field: node.values[field] for field in fields})]
+    else:
+        lines = [clip(f"{field}: {value_text(node.values[field])}", 60) for field in fields[:_MOST_LINES]]
+        if len(fields) > _MOST_LINES:
+            lines.append(f"and {len(fields) - _MOST_LINES} more")
+    if graph.view == "folded":
+        marks = ((node.terminal, "terminal"), (node.deadlocked, "deadlocked"), (node.violating, "violating"))
+        return [*lines, counted(node.states, "state"), *(f"{count:,} {mark}" for count, mark in marks if count)]
+    lines += (clip(f"breaks {name}", 40) for name in node.violates[:3])
+    return lines + ["deadlock"] * node.deadlocked + ["outside the instance"] * node.outside
+
+
+def _node_look(node: Node) -> dict[str, str]:
+    look = {"color": _BLUE, "penwidth": "1.8", "fillcolor": "#e3f1fa"} if node.on_witness else {}
+    if node.terminal:
+        look |= {"peripheries": "2", "color": _GREEN, "fillcolor": "#e0f5ee", "penwidth": "1.2"}
+    if node.violating:
+        look |= {"shape": "hexagon", "style": "filled", "color": _PURPLE, "fillcolor": "#f8e6f0", "margin": "0"}
+    if node.deadlocked:
+        look |= {"shape": "octagon", "style": "filled", "color": _VERMILION, "fillcolor": "#fde8d7", "margin": "0.02"}
+    if not node.states:
+        look |= {"style": "rounded,dashed", "color": _VERMILION}
+    return look
+
+
+def _arrow_lines(arrow: Arrow) -> list[str]:
+    lines = [clip(label, 32) for label in arrow.labels[:3]]
+    if len(arrow.labels) > 3:
+        lines[2:] = [f"and {len(arrow.labels) - 2} more"]
+    if steps := arrow.witness_steps:
+        numbers = ", ".join(map(str, steps)) if len(steps) <= 3 else f"{steps[0]}, …, {steps[-1]}"
+        lines[0] = f"{numbers}. {lines[0]}"
+    return lines
+
+
+def _arrow_look(arrow: Arrow) -> dict[str, str]:
+    if not arrow.witness_steps:
+        return {}
+    colour = _VERMILION if arrow.in_cycle else _BLUE
+    look = {"color": colour, "fontcolor": colour, "penwidth": "2.2", "weight": "8"}
+    if arrow.in_cycle:
+        look |= {"arrowhead": "normalnormal", "arrowsize": "0.6"}
+    return look | ({"style": "dashed"} if arrow.refused else {})
+
+
+def _legend(graph: GraphData) -> Iterator[str]:
+    entries = {
+        "dot: initial": any(node.initial for node in graph.nodes),
+        "double border: terminal": any(node.terminal for node in graph.nodes),
+        "octagon: deadlock": any(node.deadlocked for node in graph.nodes),
+        "hexagon: breaks an invariant": any(node.violating and not node.deadlocked for node in graph.nodes),
+        "numbered arrows: the witness": any(arrow.witness_steps for arrow in graph.arrows),
+        "double heads: its cycle": any(arrow.in_cycle for arrow in graph.arrows),
+        "dashed arrow: a refused step": any(arrow.refused for arrow in graph.arrows),
+    }
+    return (entry for entry, drawn in entries.items() if drawn)
+
+
+def _row_length(graph: GraphData, labels: dict[str, list[str]]) -> int:
+    """Roughly the characters that the graph would span from left to right."""
+    ranks: dict[str, int] = {}
+    for arrow in graph.arrows:
+        ranks.setdefault(arrow.target, ranks.setdefault(arrow.source, 0) + 1)
+    node = max(len(line) for lines in labels.values() for line in lines)
+    label = max((len(line) for arrow in graph.arrows for line in _arrow_lines(arrow)), default=0)
+    return (max(ranks.values(), default=0) + 1) * (node + label + 6)

@@ -1,0 +1,134 @@
+"""The report as `poly check --json` prints it."""
+
+import json
+from collections.abc import Mapping
+
+from polynb.checker.report import Entry, FileReport, Instance, Json, Report, SearchReport, Step, Witness
+from polynb.diagnostics import Span
+from polynb.project.document import Document
+
+Object = dict[str, Json]
+
+
+def json_text(value: Json) -> str:
+    """ASCII only, so that it is the same in every locale and no character of a user's can act on a terminal."""
+    return json.dumps(value, indent=2).replace("\x7f", "\\u007f")
+
+
+def report_json(report: Report, documents: Mapping[str, Document], project: str | None) -> Object:
+    files = [_file(file, documents[file.file]) for file in report.files]
+    outcome = {"verdict": report.verdict, "exit": report.verdict.exit_code}
+    whole = files[0] if project is None and len(files) == 1 else {"project": project, **outcome, "files": files}
+    return {**outcome, "files": list(dict.fromkeys(file["file"] for file in files)), "report": whole}
+
+
+def _optional(**fields: Json) -> Object:
+    return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
+
+
+def _file(file: FileReport, document: Document) -> Object:
+    def searches(kind: str) -> list[Object]:
+        return [_search(search, document) for search in file.searches if search.kind == kind]
+
+    return {
+        "file": document.origin.file or document.label,
+        **_optional(cell=_cell_number(document.origin.cell)),
+        "module": file.module,
+        **_optional(moduleDigest=file.module_digest),
+        "verdict": file.verdict,
+        "exit": file.verdict.exit_code,
+        "diagnostics": [_entry(entry, document) for entry in file.diagnostics],
+        "machines": searches("machine"),
+        **_optional(
+            configurations=searches("configuration"),
+            warnings=[_entry(entry, document) for entry in file.warnings],
+            vacuous=[
+                {"subject": v.subject, "property": v.property, "condition": v.condition, **_position(v.span, document)}
+                for v in file.vacuous
+            ],
+            notRun=[{"subject": skipped.subject, "reason": skipped.reason} for skipped in file.not_run],
+        ),
+    }
+
+
+def _search(search: SearchReport, document: Document) -> Object:
+    return {
+        search.kind: search.name,
+        "verdict": search.verdict,
+        "stages": [
+            {"stage": stage.stage, "status": stage.status, **_optional(verdict=stage.verdict, reason=stage.reason)}
+            for stage in search.stages
+        ],
+        "diagnostics": [_entry(entry, document) for entry in search.diagnostics],
+        **_optional(
+            instance=search.instance and _instance(search.instance),
+            ruledOut=[_entry(entry, document) for entry in search.ruled_out],
+            retrySafe=[{"kind": r.kind, "attempts": r.attempts, "guarantee": r.guarantee} for r in search.retry],
+            remarks=list(search.remarks),
+            assumptions=list(search.assumptions),
+        ),
+    }
+
+
+def _instance(instance: Instance) -> Object:
+    return {
+        "states": instance.states,
+        "transitions": instance.transitions,
+        "compared": instance.compared,
+        "complete": instance.complete,
+        "domains": instance.domains,
+        "representatives": instance.representatives,
+        **_optional(bounds=instance.bounds, arrangements=instance.arrangements),
+    }
+
+
+def _entry(entry: Entry, document: Document) -> Object:
+    return {
+        "schema": "poly.diagnostic/1",
+        "code": entry.code,
+        "name": entry.code.name if entry.code else None,
+        "severity": entry.severity,
+        "message": entry.message,
+        "stage": entry.stage,
+        "at": {
+            "module": entry.module,
+            **_optional(machine=entry.machine),
+            "node": entry.node,
+            **_position(entry.span, document),
+        },
+        **_optional(
+            subject=entry.subject,
+            property=entry.property,
+            hint=entry.hint,
+            id=entry.id,
+            witness=entry.witness and _witness(entry.witness),
+        ),
+    }
+
+
+def _position(span: Span, document: Document) -> Object:
+    place = document.place(span.line)
+    return {**_optional(cell=_cell_number(place.origin.cell)), "line": place.line, "col": span.col}
+
+
+def _cell_number(cell: int | str | None) -> int | None:
+    return cell if isinstance(cell, int) else None
+
+
+def _witness(witness: Witness) -> Object:
+    return {
+        "id": witness.id,
+        "length": witness.length,
+        "trace": [_step(step) for step in witness.trace],
+        **_optional(cycle=witness.cycle, environment=witness.environment, reach=witness.reach),
+    }
+
+
+def _step(step: Step) -> Object:
+    return {
+        "pre": step.pre,
+        "action": step.action,
+        "data": step.data,
+        "post": step.post,
+        **_optional(claims=step.claims),
+    }

@@ -1,0 +1,166 @@
+"""A report as its readers see it: plain data, worded and in order, from which text and HTML are both drawn."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from msgspec import Struct
+
+from polynb.checker.report import Entry, FileReport, Json, Report, Step, Witness
+from polynb.diagnostics import Severity, Span, Verdict
+from polynb.project.document import NOWHERE, Document, split_lines
+from polynb.views.excerpt import Excerpt, excerpt
+from polynb.views.words import counted, input_text, instance_text, refusals_text, step_remarks, visible
+
+
+class RowData(Struct, frozen=True):
+    number: int  # from 1; a gap in the numbers is steps left out
+    input: str
+    pre: dict[str, Json]
+    post: dict[str, Json]
+    remarks: tuple[str, ...]
+
+
+class WitnessData(Struct, frozen=True):
+    title: str
+    initial: dict[str, Json]
+    rows: tuple[RowData, ...]
+    cycle: int | None  # the number of the cycle's first step
+    ending: str | None
+    footnotes: tuple[str, ...]
+
+
+class EntryData(Struct, frozen=True):
+    place: str
+    line: int
+    title: str  # "PL3201 DEADLOCK"
+    subject: str
+    severity: Severity
+    message: tuple[str, ...]
+    excerpt: Excerpt | None
+    hint: tuple[str, ...]
+    witness: WitnessData | None
+
+
+class NoteData(Struct, frozen=True):
+    label: str  # "vacuous", "not run", "retry-safe", or "" for a remark
+    text: str
+
+
+class CoverData(Struct, frozen=True):
+    name: str
+    verdict: Verdict
+    instance: str
+
+
+class ReportData(Struct, frozen=True):
+    verdict: Verdict
+    entries: tuple[EntryData, ...]
+    notes: tuple[NoteData, ...]
+    covers: tuple[CoverData, ...]
+
+
+STALE = "the source has changed since this report was made; run the check again"
+
+
+def report_data(
+    report: Report, documents: Mapping[str, Document], *, stale: bool = False, longest: int | None = None
+) -> ReportData:
+    """A witness of more than `longest` steps loses its middle."""
+    found: list[EntryData] = []
+    aside: list[EntryData] = []
+    for file in report.files:
+        document = documents[file.file]
+        lines = split_lines(document.text)
+        for entry in [*file.in_order(), *file.warnings]:
+            data = entry_data(entry, document, lines, longest=longest)
+            (aside if entry.severity is Severity.WARNING else found).append(data)
+        ruled_out = (entry for search in file.searches for entry in search.ruled_out)
+        aside += (entry_data(entry, document, lines, longest=longest, prefix="ruled out: ") for entry in ruled_out)
+    notes = [NoteData(label, visible(text)) for label, text in _notes(report, documents)]
+    if stale:
+        notes.append(NoteData("stale", STALE))
+    return ReportData(report.verdict, (*found, *aside), tuple(notes), _covers(report.files))
+
+
+def entry_data(
+    entry: Entry, document: Document, lines: list[str], *, longest: int | None = None, prefix: str = ""
+) -> EntryData:
+    title = f"{entry.code} {entry.code.name}" if entry.code else "warning"
+    searched = entry.witness is not None or entry.severity in (Severity.FINDING, Severity.NOTE)
+    return EntryData(
+        place=_place(document, entry.span),
+        line=document.place(entry.span.line).line,
+        title=prefix + title,
+        subject=visible(entry.subject),
+        severity=entry.severity,
+        message=(visible(entry.message),) if entry.code != "PL2501" else _lines(entry.message),
+        excerpt=None if searched else excerpt(lines, entry.span),
+        hint=_lines(entry.hint) if entry.hint else (),
+        witness=witness_data(entry.witness, longest) if entry.witness else None,
+    )
+
+
+def witness_data(witness: Witness, longest: int | None = None) -> WitnessData:
+    qualities = [counted(witness.length, "step")]
+    if witness.environment == "unconstrained":
+        qualities.append("environment: unconstrained")
+    if witness.reach:
+        qualities.append(witness.reach)
+    shown: list[int] | range = range(witness.length)
+    if longest is not None and witness.length > longest:
+        start = [] if witness.cycle is None else [witness.cycle]
+        shown = sorted({*shown[: longest // 4], *start, *shown[longest // 4 - longest :]})
+    fairness = (
+        f"fair to {group.name}: {'taken at' if group.status == 'taken' else 'disabled before'} step {group.step + 1}"
+        for group in witness.fairness
+    )
+    return WitnessData(
+        title=f"witness ({', '.join(qualities)})",
+        initial=witness.initial,
+        rows=tuple(_row(index + 1, witness.trace[index]) for index in shown),
+        cycle=None if witness.cycle is None else witness.cycle + 1,
+        ending=refusals_text(witness.then) if witness.then else None,
+        footnotes=tuple(map(visible, (*fairness, *witness.delivery))),
+    )
+
+
+def _row(number: int, step: Step) -> RowData:
+    return RowData(
+        number, input_text(step.action, step.data, step.claims), step.pre, step.post, tuple(step_remarks(step))
+    )
+
+
+def _lines(text: str) -> tuple[str, ...]:
+    return tuple(map(visible, text.split("\n")))
+
+
+def _place(document: Document, span: Span) -> str:
+    whole_file = span == NOWHERE and bool(document.faults) and not document.text
+    return visible(str(document.origin if whole_file else document.place(span.line)))
+
+
+def _notes(report: Report, documents: Mapping[str, Document]) -> Iterator[tuple[str, str]]:
+    searches = [search for file in report.files for search in file.searches]
+    for file in report.files:
+        for vacuous in file.vacuous:
+            place = _place(documents[file.file], vacuous.span)
+            yield "vacuous", f"{vacuous.subject}.{vacuous.property} ({place}) was never tested: {vacuous.condition}"
+    for file in report.files:
+        for skipped in file.not_run:
+            yield "not run", f"{skipped.subject}: {skipped.reason}"
+    for search in searches:
+        for effect in search.retry:
+            yield "retry-safe", f"{effect.kind}, {counted(effect.attempts, 'attempt')}: {effect.text}"
+    for search in searches:
+        for remark in search.remarks:
+            yield "", remark
+
+
+def _covers(files: tuple[FileReport, ...]) -> tuple[CoverData, ...]:
+    names = Counter(search.name for file in files for search in file.searches)
+    return tuple(
+        CoverData(search.name if names[search.name] == 1 else f"{file.module}.{search.name}", search.verdict, instance)
+        for file in files
+        for search in file.searches
+        if (instance := instance_text(search))
+    )
