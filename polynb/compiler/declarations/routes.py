@@ -1,0 +1,59 @@
+"""Routes: the tiers of models that one decision climbs."""
+
+from polynb.compiler.arguments import listed
+from polynb.compiler.declarations.budgets import check_priced_call, thousandths
+from polynb.compiler.declarations.lines import every, find, first
+from polynb.compiler.scopes import ModuleScope
+from polynb.diagnostics import Code
+from polynb.model.types import CERTAIN
+from polynb.syntax import tree
+
+
+def check_route(module: ModuleScope, route: tree.Route) -> None:
+    lines, report = route.lines, module.report
+    tiers = report.unique("the tier", every(lines, tree.TierLine), lambda tier: tier.name)
+    escalate, paid_by = first(lines, tree.EscalateLine), first(lines, tree.BudgetLine)
+    if missing := [
+        word for word, line in (("tier", tiers), ("escalate when", escalate), ("budget", paid_by)) if not line
+    ]:
+        report.mismatch(route.name, f"route `{route.name.text}` needs {listed(missing)}")
+    thresholds = [trigger.below for trigger in escalate.triggers if trigger.below] if escalate else []
+    for threshold in thresholds:
+        if thousandths(threshold) > CERTAIN:
+            report.mismatch(threshold, "a confidence or margin lies between 0 and 1")
+    budget = find(module, tree.Budget, paid_by.budget, report) if paid_by else None
+    for tier in tiers.values():
+        _check_tier(module, tier, budget, calibrated=bool(thresholds))
+    _check_one_decision(module, route)
+
+
+def _check_tier(module: ModuleScope, tier: tree.TierLine, budget: tree.Budget | None, *, calibrated: bool) -> None:
+    from polynb.compiler.declarations.files import read_calibration
+
+    report, name = module.report, tier.name.text
+    prices = check_priced_call(module, tier, budget, report)
+    if tier.calibration is None:
+        if calibrated:
+            message = f"the route escalates on a threshold, which means nothing until tier `{name}` is calibrated"
+            report.error(
+                Code.TIER_WITHOUT_CALIBRATION, tier.name, message, 'add `calibration "…"` after its prices', name
+            )
+        return
+    calibration = read_calibration(module, tier.calibration, report)
+    if prices and calibration and prices.model != calibration.fitted_for:
+        message = (
+            f"this calibration was fitted for {calibration.fitted_for!r}, but the tier's model is {prices.model!r}"
+        )
+        report.error(Code.MODEL_WITHOUT_REFITTED_MAP, tier.calibration, message, "fit a map for this model", name)
+
+
+def _check_one_decision(module: ModuleScope, route: tree.Route) -> None:
+    served = None
+    for machine in module.machines.values():
+        for decision in machine.members(tree.Decision):
+            line = first(decision.lines, tree.RouteLine)
+            if line and line.route.text == route.name.text:
+                if served:
+                    message = f"route `{route.name.text}` already serves decision `{served}`"
+                    machine.report.mismatch(line, message, "give each decision a route of its own")
+                served = served or decision.name.text
