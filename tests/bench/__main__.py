@@ -1,0 +1,101 @@
+"""Times `poly check` beside Spin, and on small programs, and prints Markdown tables."""
+
+import argparse
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from statistics import median
+
+import psutil
+
+from tests.bench.measuring import PROGRAMS, rerun_cell, run_poly, run_spin
+from tests.support.known_answers import ROOT, read_header
+
+LARGE = ("commit-9", "exchange", "railway")
+SMALL = ("expense", "turnstile", "cell")
+TURNSTILE = ROOT / "examples" / "hello.poly"
+REPEATS = 5
+
+
+def row(*cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def heading(*names):
+    print()
+    row(*names)
+    row("---", *["---:"] * (len(names) - 1))
+
+
+def describe_machine(with_spin):
+    cpuinfo = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    parts = [
+        model[1] if model else platform.machine(),
+        f"{os.cpu_count()} cores",
+        f"{psutil.virtual_memory().total / 2**30:.0f} GiB",
+        platform.system(),
+        f"Python {platform.python_version()}",
+    ]
+    if with_spin:
+        parts.append(subprocess.check_output(["spin", "-V"], text=True).partition(" --")[0])
+        parts.append(f"gcc {subprocess.check_output(['gcc', '-dumpversion'], text=True).strip()}")
+    print(f"{', '.join(parts)}.")
+
+
+def cells_of(search):
+    cpu_seconds, _, peak_bytes = search.cost
+    return f"{cpu_seconds:.2f}", f"{peak_bytes / 2**20:,.0f}", f"{peak_bytes / search.states:.1f}"
+
+
+def compare_with_spin(names, with_spin):
+    columns = [f"{tool} {what}" for tool in ["poly", "Spin"] for what in ["CPU s", "peak MiB", "bytes a state"]]
+    heading("Program", "States", *([*columns, "Spin CPU / poly CPU"] if with_spin else columns[:3]))
+    for name in names:
+        [stated] = read_header(PROGRAMS / f"{name}.poly").states.values()
+        searches = [run_poly(PROGRAMS / f"{name}.poly"), *([run_spin(PROGRAMS / f"{name}.pml")] if with_spin else [])]
+        if any(search.states != stated for search in searches):
+            sys.exit(f"{name} should have {stated} states, and the searches found {[s.states for s in searches]}")
+        ratio = [f"{spin.cost.cpu_seconds / searches[0].cost.cpu_seconds:.1f}" for spin in searches[1:]]
+        row(name, f"{stated:,}", *(cell for search in searches for cell in cells_of(search)), *ratio)
+
+
+def time_small_programs(names):
+    heading(f"Median of {REPEATS} runs", "States", "Wall s", "CPU s")
+    for name, path, exit_code in [("expense", PROGRAMS / "expense.poly", 0), ("turnstile", TURNSTILE, 1)]:
+        if name in names:
+            searches = [run_poly(path, exit_code) for _ in range(REPEATS)]
+            wall = median(search.cost.wall_seconds for search in searches)
+            cpu = median(search.cost.cpu_seconds for search in searches)
+            row(f"{name}, a new process", f"{searches[0].states:,}", f"{wall:.2f}", f"{cpu:.2f}")
+    if "cell" in names:
+        seconds = rerun_cell(TURNSTILE.read_text(encoding="utf-8"), REPEATS)
+        row("turnstile, its cell run again", "", f"{median(seconds):.3f}", "")
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.bench", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(LARGE + SMALL)}; all by default")
+    parser.add_argument("--no-spin", action="store_true", help="time polynb alone")
+    arguments = parser.parse_args()
+    names = arguments.names or LARGE + SMALL
+    if unknown := [name for name in names if name not in LARGE + SMALL]:
+        parser.error(f"no benchmark is named {unknown[0]}; choose from {', '.join(LARGE + SMALL)}")
+    large = [name for name in names if name in LARGE]
+    with_spin = bool(large) and not arguments.no_spin
+    if with_spin and not (shutil.which("spin") and shutil.which("gcc")):
+        parser.error("the comparison needs spin and gcc on the PATH (apt install spin gcc), or use --no-spin")
+
+    describe_machine(with_spin)
+    if large:
+        compare_with_spin(large, with_spin)
+    if len(large) < len(names):
+        time_small_programs(names)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Random well-typed programs, on which the two checkers must agree."""

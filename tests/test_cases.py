@@ -1,0 +1,95 @@
+"""Each program under tests/cases gives the answer that its header states."""
+
+import json
+
+import pytest
+
+from tests.support.command import json_report, poly
+from tests.support.known_answers import CASES, read_header
+
+# These answers come from children, configurations or the flow search, which polynb does not check yet.
+BEYOND_ONE_MACHINE = [
+    *sorted(CASES.glob("compose/*.poly")),
+    CASES / "effects" / "cross-account-leak.poly",
+    CASES / "effects" / "items-made-public.poly",
+]
+ONE_MACHINE = sorted(set(CASES.rglob("*.poly")) - set(BEYOND_ONE_MACHINE))
+
+
+def case_name(path):
+    return path.relative_to(CASES).with_suffix("").as_posix()
+
+
+def check(path):
+    run = poly("check", path, "--json", *read_header(path).options)
+    top = json_report(run)
+    assert top["exit"] == run.returncode
+    return top, top["report"]
+
+
+def diagnostics(file):
+    owners = [file, *file["machines"], *file.get("configurations", [])]
+    return [entry for owner in owners for entry in owner["diagnostics"] if entry["severity"] != "warning"]
+
+
+def state_counts(file):
+    counts = {
+        machine["machine"]: machine["instance"]["states"] for machine in file["machines"] if "instance" in machine
+    }
+    return counts | {"": next(iter(counts.values()), None)}
+
+
+def call(step):
+    values = [*step["data"].values(), *(step.get("claims") or {}).values()]
+    words = [value if isinstance(value, str) else json.dumps(value, separators=(",", ":")) for value in values]
+    return f"{step['action']}({','.join(words)})"
+
+
+@pytest.mark.parametrize("path", ONE_MACHINE, ids=case_name)
+def test_case_gives_its_stated_answer(path):
+    header = read_header(path)
+    top, file = check(path)
+    found = diagnostics(file)
+    assert (top["verdict"], top["exit"]) == (header.verdict, header.exit_code)
+    assert sorted({entry["code"] for entry in found}) == header.codes
+    assert {name: state_counts(file).get(name) for name in header.states} == header.states
+
+    witness = next((entry["witness"] for entry in found if entry["severity"] == "finding" and "witness" in entry), {})
+    if header.witness is not None:
+        assert witness["length"] == len(witness["trace"]) == header.witness
+        assert (witness.get("environment") == "unconstrained") == ("environment" in header.notes)
+    observed = {
+        "transitions": lambda: str(file["machines"][0]["instance"]["transitions"]),
+        "trace": lambda: " ".join(map(call, witness["trace"])),
+        "cycle": lambda: str(witness["cycle"]),
+        "environment": lambda: witness["environment"],
+        "vacuous": lambda: " ".join(entry["property"] for entry in file["vacuous"]),
+    }
+    assert {name: observed[name]() for name in header.notes} == header.notes
+
+
+@pytest.mark.parametrize("path", BEYOND_ONE_MACHINE, ids=case_name)
+def test_case_beyond_one_machine_says_what_was_not_run(path):
+    header = read_header(path)
+    top, file = check(path)
+    assert top["verdict"] in {"INCONCLUSIVE", "FINDINGS"}
+    assert file["notRun"]
+    assert all(entry["reason"] for entry in file["notRun"])
+    assert {entry["code"] for entry in diagnostics(file)} <= set(header.codes)
+    for name, count in state_counts(file).items():
+        assert header.states.get(name, count) == count
+
+
+def test_only_the_first_twenty_deadlocks_are_listed():
+    _, file = check(CASES / "corners" / "many-deadlocks.poly")
+    traces = [entry["witness"]["trace"] for entry in diagnostics(file) if "witness" in entry]
+    assert [call(step) for [step] in traces] == [f"Draw({ticket})" for ticket in range(1, 21)]
+
+
+def test_lasso_behind_an_unasked_outcome_is_shown_as_a_warning():
+    run = poly("check", CASES / "corners" / "awaited-outcome-was-never-asked.poly")
+    *body, verdict = run.stdout.splitlines()
+    assert "finishes" in "\n".join(body)
+    assert "Start()" in "\n".join(body)
+    assert verdict.startswith("verdict: CLEAN")
+    assert "assumes" in verdict
