@@ -58,10 +58,10 @@ class Typed(NamedTuple):
 
 
 class Scope(Struct, frozen=True):
-    """`action` is the one whose parameters are visible. `judging` marks a guard or a property of steps."""
+    """The parameters of `actions` are visible, nearest first. `judging` marks a guard or a property of steps."""
 
     locals: dict[str, Typed] = {}
-    action: str | None = None
+    actions: tuple[str, ...] = ()
     judging: bool = False
     fields: bool = True
 
@@ -80,7 +80,7 @@ class Usage:
         self.kept_whole: set[Parameter] = set()
         self.emitted_as: dict[Parameter, set[tuple[str, str]]] = defaultdict(set)
         self.payloads_tested: dict[tuple[str, str], list[Value]] = defaultdict(list)
-        self.claims_read: set[tuple[str | None, str | None]] = set()  # By action and field; None is every field.
+        self.claims_read: set[tuple[str, str | None]] = set()  # By action and field; None is every field.
         self.compares_items = False
 
 
@@ -258,7 +258,7 @@ class Expressions:
         """The scope to the right of a true `node`."""
         for part in conjuncts(node):
             if isinstance(part, tree.Compare) and part.operator == "==" and (named := self._action_test(part, scope)):
-                scope = replace(scope, action=min(named))
+                scope = replace(scope, actions=tuple(dict.fromkeys([*named, *scope.actions])))
         return scope
 
     def _action_test(self, node: tree.Expr, scope: Scope) -> set[str] | None:
@@ -282,15 +282,17 @@ class Expressions:
 
     def parameter(self, node: tree.Expr, scope: Scope) -> Parameter | None:
         """The parameter that `node` is, when it is a bare one."""
-        if isinstance(node, tree.Name) and node.text not in scope.locals and scope.action is not None:
-            return (scope.action, node.text) if node.text in self.actions[scope.action] else None
-        return None
+        return self._parameter(node.text, scope) if isinstance(node, tree.Name) else None
+
+    def _parameter(self, name: str, scope: Scope) -> Parameter | None:
+        owners = [action for action in scope.actions if name in self.actions[action]]
+        return (owners[0], name) if owners and name not in scope.locals else None
 
     def _variable(self, name: str, scope: Scope) -> Typed | None:
         if name in scope.locals:
             return scope.locals[name]
-        if scope.action is not None and name in self.actions[scope.action]:
-            return Typed(lambda frame: frame.data[name], self.actions[scope.action][name].type)
+        if parameter := self._parameter(name, scope):
+            return Typed(lambda frame: frame.data[name], self.actions[parameter[0]][name].type)
         if scope.fields and name in self.fields:
             return Typed(lambda frame: frame.state[name], self.fields[name].type)
         return None
@@ -298,9 +300,9 @@ class Expressions:
     def _name(self, name: str, scope: Scope, wanted: Type | None, claims_field: str | None = None) -> Typed:
         if variable := self._variable(name, scope):
             if variable.run is read_claims:
-                self.usage.claims_read.add((scope.action, claims_field))
-            elif scope.action is not None and name not in scope.locals:
-                self.usage.kept_whole.add((scope.action, name))
+                self.usage.claims_read.add((scope.actions[0], claims_field))
+            elif parameter := self._parameter(name, scope):
+                self.usage.kept_whole.add(parameter)
             return variable
         if isinstance(wanted, Union) and name in wanted.variants:
             return fixed(name, wanted)

@@ -96,14 +96,14 @@ def _conditions(body: tree.Expr, scope: Scope, expressions: Expressions) -> tupl
     found = []
     for part in conjuncts(body):
         if conditions := premises(part)[0]:
-            found.append(every([*_only_for(scope.action), *expressions.in_turn(conditions, scope)]))
+            found.append(every([*map(_only_for, scope.actions), *expressions.in_turn(conditions, scope)]))
         scope = expressions.knowing(part, scope)
     return tuple(found)
 
 
-def _only_for(action: str | None) -> list[Run]:
+def _only_for(action: str) -> Run:
     """A part to the right of `action == A` may read A's parameters, so no other action can put it to the test."""
-    return [] if action is None else [lambda frame: frame.action == action]
+    return lambda frame: frame.action == action
 
 
 def _path_property(name: str, body: tree.Expr) -> PathProperty:

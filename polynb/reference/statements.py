@@ -65,7 +65,7 @@ class Statements:
         self.completion_keys: dict[str, set[str]] = defaultdict(set)  # By `on complete` action.
 
     def handler(self, node: tree.Handler, claims: Record | None) -> Execute:
-        scope = Scope(action=node.action.text)
+        scope = Scope(actions=(node.action.text,))
         if node.caller and claims:
             scope = scope.bind(node.caller.name.text, Typed(read_claims, claims))
         return self._block(node.body, scope)
