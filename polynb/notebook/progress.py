@@ -32,6 +32,6 @@ def showing_progress(shell: InteractiveShell, *, owns_output: bool) -> Iterator[
         yield show
     finally:
         if shown and owns_output:
-            publisher.clear_output()
+            publisher.clear_output()  # type: ignore[no-untyped-call]
         elif shown:
             publisher.publish({}, transient=transient, update=True)

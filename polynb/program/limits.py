@@ -68,7 +68,7 @@ def _quantity(name: str, value: object, units: Mapping[str, float], expected: st
         written = _QUANTITY.fullmatch(value)
         number = float(written[1]) * units.get(written[2].lower(), 0) if written else 0
     elif isinstance(value, Real) and not isinstance(value, bool):
-        number = _LARGEST if value >= _LARGEST else float(value)
+        number = float(max(-1, min(value, _LARGEST))) if isinstance(value, int) else float(value)
     if not number > 0:
         raise BadArgument(name, value, expected)
     return min(number, _LARGEST)

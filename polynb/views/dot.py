@@ -38,7 +38,7 @@ def graph_dot(graph: GraphData, *, plain: bool = False) -> str:
             "bgcolor": "white",
             "pad": "0.15",
             "nodesep": "0.3",
-            "ranksep": "0.25",
+            "ranksep": "0.35",
         },
         node_attr={
             "shape": "box",
@@ -66,7 +66,9 @@ def graph_dot(graph: GraphData, *, plain: bool = False) -> str:
 
 def _label(lines: Iterable[str]) -> str:
     # Graphviz reads backslash escapes and character entities in a label, and a whole label in <> as markup.
-    return str(graphviz.nohtml("\\n".join(visible(line).replace("\\", "\\\\").replace("&", "&amp;") for line in lines)))
+    escaped = (visible(line).replace("\\", "\\\\").replace("&", "&amp;") for line in lines)
+    # An empty line crashes the WebAssembly build.
+    return str(graphviz.nohtml("\\n".join(line or " " for line in escaped)))
 
 
 def _telling_fields(graph: GraphData) -> Sequence[str]:

@@ -207,7 +207,7 @@ def _arrows(
         )
     # An arrow that first reaches a node goes before the rest, so that leaving some out strands no node.
     reached = {arrow.target for arrow in arrows} | {node.id for node in nodes if node.initial}
-    rest = []
+    rest: list[Arrow] = []
     for (source, target), names in others.items():
         (rest if target in reached else arrows).append(Arrow(source, target, tuple(names)))
         reached.add(target)
