@@ -11,6 +11,7 @@ from tests.generated.shapes import (
     Range,
     Record,
     Ref,
+    Sparse,
     Unbounded,
     Union,
     is_integer,
@@ -100,7 +101,7 @@ class Scope:
         dice = self.dice
         if shape == BOOL:
             return self.condition(depth - 1) if dice.chance(0.5) else shape.constant(dice)
-        if is_integer(shape):
+        if is_integer(shape) and not isinstance(shape, Sparse):
             return self._integer_for(shape, depth)
         if isinstance(shape, Compared):
             return str(dice.randint(1, 90))
@@ -130,7 +131,8 @@ class Scope:
     def _integer_for(self, shape, depth):
         dice = self.dice
         if dice.slips(0.25) and (place := self.place(is_integer)):
-            return dice.choice([place.text, binary(place.text, dice.choice("+-*"), self.integer(depth - 1))])
+            moved = binary(place.text, dice.choice("+-"), self.integer(depth - 1))
+            return dice.choice([place.text, moved, moved, binary(place.text, "*", "2")])
         if isinstance(shape, Range):
             if dice.chance(0.4) and (place := self.place(shape.holds)):
                 return place.text

@@ -258,4 +258,7 @@ class Handlers:
             body.append(f"{target.name}' = {target.name} with [{index}] = {inner.value(target.shape.value)}")
         if (not target or dice.chance(0.4)) and (statement := self.intents.any(inner, path.taken, index)[0]):
             body.append(statement)
+        if self.machine.effects and dice.chance(0.15):
+            nested = Place(dice.numbered("j"), Range(0, end.high))
+            body.append(f"for {nested.text} in 0..{index} {{ {self.intents.emit(inner.with_places([nested]))} }}")
         return [f"for {index} in {first}..{text} {{", *indent(body), "}"] if body else []

@@ -2,7 +2,19 @@
 
 from msgspec import Struct, field
 
-from tests.generated.shapes import ITEMS, Map, Record, Slot, Unbounded, fits_a_record, is_conf, size_of
+from tests.generated.shapes import (
+    ITEMS,
+    VAST,
+    Map,
+    Range,
+    Record,
+    Slot,
+    Unbounded,
+    fits_a_record,
+    is_conf,
+    members,
+    size_of,
+)
 
 
 class Action(Struct):
@@ -66,12 +78,13 @@ def outline_machine(vocabulary, name, states):
     fields = [Slot(dice.name("f"), control)]
     while (room := states // size_of(fields)) >= 2 and len(fields) < 5:
         fields.append(vocabulary.slot("f", room))
-    initial = {slot.name: slot.constant(dice) for slot in fields}
-    initial[fields[0].name] = str(control.low) if hasattr(control, "low") else control.variants[0].name
     claims = vocabulary.claims() if dice.chance(0.2) else None
     actions = [_action(vocabulary, fields, claims, handled=True) for _ in range(dice.randint(3, 6))]
     if dice.chance(0.15):
         actions.insert(dice.randint(1, len(actions)), _action(vocabulary, fields, None, handled=False))
+    if dice.chance(0.3):
+        fields.insert(dice.randint(1, len(fields)), Slot(dice.name("f"), Map(Range(0, dice.randint(1, 2)), VAST)))
+    initial = {slot.name: slot.constant(dice) for slot in fields} | {fields[0].name: members(control)[0]}
     return Outline(name, fields, initial, actions)
 
 

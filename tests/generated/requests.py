@@ -37,6 +37,9 @@ def add_effect(vocabulary, machine):
     dice = vocabulary.dice
     name = dice.name("e")
     params = _parameters(vocabulary, machine)
+    if dice.chance(0.12):
+        clause, domain = dice.choice([("check 1..40", ("1", "40")), ("check { 3, 0, 41 }", ("3", "0", "41"))])
+        params += (Slot(dice.name("q"), INT, clause + dice.choice(["", " strict", " disclosed"]), domain),)
     kind = f"{machine.name.lower()}.{dice.numbered('k')}" if dice.chance(0.6) else name
     lines = [f'kind "{kind}"'] * (kind != name)
     risk = dice.weighted((1, None), (1, "none"), (1, "reversible"), (2, "compensable"), (4, "irreversible"))
@@ -86,8 +89,9 @@ def add_decision(vocabulary, machine):
     for reading, likelihood in [("conf", 0.85), ("margin", 0.2)]:
         if dice.chance(likelihood):
             filled.append((vocabulary.confidence(), f"r.{reading}{parts[0][0]}"))
-    if dice.chance(0.12):
-        filled.append((Slot(dice.name("p"), BOOL), BOOL.constant(dice)))
+    if dice.chance(0.2):
+        fixed = dice.choice([Slot(dice.name("p"), BOOL), vocabulary.wide_parameter()])
+        filled.append((fixed, BOOL.constant(dice) if fixed.shape == BOOL else "7"))
     filled = dice.shuffled(filled)
     answered = Action(dice.name("Answer"), tuple(slot for slot, _ in filled), role="answer")
     undecided = Action(dice.name("Undecided"), role="undecided")

@@ -50,6 +50,10 @@ class Unbounded(Struct, frozen=True):
         return dice.choice(self.constants)
 
 
+class Sparse(Unbounded, frozen=True):
+    """A vast range that is written only with its constants. It makes a state span several words."""
+
+
 class Compared(Struct, frozen=True):
     """A `Conf` or a wide range that is only compared with `cuts`, so that it is offered one value for each class."""
 
@@ -173,6 +177,7 @@ BOOL = Bool()
 INT = Unbounded("int", ("-2", "0", "1", "2", "3"))
 STRING = Unbounded("string", STRINGS)
 CONTENT, KEY, PRINCIPAL, ITEMS = map(Opaque, ["Content", "Key", "Principal", "Items"])
+VAST = Sparse("-3000000000..5000000000", ("-3000000000", "5000000000"))
 TRI = Union("Tri", tuple(map(Variant, ["True", "False", "Unknown"])))
 
 
@@ -185,7 +190,7 @@ def braces(dice, slots, fill):
 
 
 def is_integer(shape):
-    return isinstance(shape, Range) or (isinstance(shape, Unbounded) and shape.text == "int")
+    return isinstance(shape, Range | Sparse) or (isinstance(shape, Unbounded) and shape.text == "int")
 
 
 def is_string(shape):
