@@ -1,0 +1,36 @@
+"""What goes into the compiler, and what comes out."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+from polynb.diagnostics import Diagnostic, Span
+from polynb.model.modules import Model
+from polynb.syntax.tree import Module
+
+
+class Source(Struct, frozen=True):
+    """`folder` is where the source's price and calibration files are."""
+
+    file: str
+    text: str
+    folder: Path | None = None
+
+
+class Unit(Struct, frozen=True):
+    """One source, compiled. Its diagnostics are in source order, and `spans` places each node of the model."""
+
+    source: Source
+    tree: Module | None
+    name: str | None
+    digest: str | None
+    diagnostics: tuple[Diagnostic, ...]
+    spans: Mapping[str, Span]
+
+
+class Compilation(Struct, frozen=True):
+    """There is no model if any unit has an error."""
+
+    units: tuple[Unit, ...]
+    model: Model | None
