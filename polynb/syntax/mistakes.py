@@ -108,6 +108,12 @@ class Mistake:
             return f"`{text}` is a keyword here; after an operator, put the whole `{text} …` in parentheses"
         if "DURATION" in fitting and self.token.kind in ("INT", "DECIMAL"):
             return f"a duration is a whole number directly followed by its unit: {', '.join(MS_PER_UNIT)}"
+        if text == "," and "derived" in fitting:
+            return "the fields of `state` have no commas between them"
+        if text == ":" and "derived" in fitting:
+            return f"`{before.text}:` starts the next field, so the one before it lacks its initial value"
+        if "check" in fitting and "=" in fitting:
+            return "each field needs an initial value, as in `count: 0..3 = 0`"
         if text in ("elif", "elsif", "elseif") and before.kind == "}":
             return "write `else if`"
         return None

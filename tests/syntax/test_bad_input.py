@@ -36,6 +36,9 @@ def underlined(text, span):
         (in_machine("invarient a: x > 0"), "invarient", "did you mean `invariant`?"),
         ("module m configuration c { invarient a: x }", "a", "did you mean `invariant`?"),
         (in_machine("effect e() { class permanent }"), "permanent", "`compensable`, `irreversible`, `none` or `rev"),
+        ("module m machine M { state { x: bool = true, y: bool = true } }", ",", "no commas"),
+        ("module m machine M { state { x: bool  y: bool = true } }", "y", "initial value"),
+        ("module m machine M { state { x: bool =  y: bool = true } }", ":", "lacks its initial value"),
         (in_machine("action A"), "}", "expected `(`, found `}`"),
         (in_handler("reject “no”"), "“", "curly quote"),
         (in_handler("x’ = 1"), "’", "curly quote"),  # noqa: RUF001

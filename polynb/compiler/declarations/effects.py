@@ -55,7 +55,7 @@ def _source_access(machine: MachineScope, signature: Signature, effect: tree.Eff
     rival = tree.RememberLine if isinstance(access, tree.RetrieveLine) else tree.RetrieveLine
     for line in effect.lines:
         if isinstance(line, (*_ONLY_PLAIN, rival)):
-            message = f"an effect with `{keyword(access)}` has no `{keyword(line)}`"
+            message = f"an effect with `{keyword(access)}` cannot have `{keyword(line)}`"
             machine.report.mismatch(line, message, "remove this line: the source decides what the effect is and may do")
     if isinstance(access, tree.RetrieveLine):
         return retrieval(machine, signature, access)
