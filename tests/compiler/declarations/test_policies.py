@@ -8,7 +8,8 @@ enum Soil { Dry, Wet }
 claims Gardener { rank: 0..3, soil: Soil, who: Principal }
 budget purse { cap USD 1 per day }
 machine Bed {
-  state { soil: Soil = Dry  dry: bool = true  level: 0..3 = 0  rows: map<Soil, bool> = { Dry: true, Wet: true }  sure: Tri = True }
+  state { soil: Soil = Dry  dry: bool = true  level: 0..3 = 0
+    rows: map<Soil, bool> = { Dry: true, Wet: true }  sure: Tri = True }
   action Judged(conf: Conf, margin: Conf)  action Lost()
   on Judged { emit open() }
   on Lost { dry' = true }
