@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -67,6 +67,18 @@ class Entry(Struct, frozen=True):
     hint: str | None = None
     id: str | None = None
     witness: Witness | None = None
+
+
+_VERDICTS = {
+    Severity.ERROR: Verdict.REFUSED,
+    Severity.FINDING: Verdict.FINDINGS,
+    Severity.NOTE: Verdict.INCONCLUSIVE,
+    Severity.WARNING: Verdict.CLEAN,
+}
+
+
+def verdict_of(entries: Iterable[Entry]) -> Verdict:
+    return Verdict.worst([Verdict.CLEAN, *(_VERDICTS[entry.severity] for entry in entries)])
 
 
 class Stage(Struct, frozen=True):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from polynb.model.expressions import Argument, Compare, Constant, Emits
-from polynb.model.machines import Action, Machine, Parameter
+from polynb.model.machines import Action, Machine, Outcome, Parameter
 from polynb.model.statements import Decide, Emit
 from polynb.model.types import CERTAIN, Conf, Range
 from polynb.model.walk import find, walk
@@ -32,6 +32,10 @@ def least_of_each_class(machine: Machine, action: Action, parameter: Parameter) 
     me = Argument(action.name, parameter.name)
     readers = (action.handler, machine.guards, machine.properties)
     uses, tests = 0, list[Test](parameter.policy_comparisons)
+    # A decision's `ok` step must be among the inputs, or nothing would judge it.
+    answers = (each for each in find(machine.decisions, Outcome) if (each.end, each.action) == ("ok", action.name))
+    fillings = (each for answer in answers for each in answer.fillings if each.parameter == parameter.name)
+    tests += [("==", filling.constant) for filling in fillings if filling.reply is None]
     for node in walk(readers):
         uses += node == me
         for use in _harmless_uses(machine, me, node):
@@ -59,8 +63,11 @@ def _harmless_uses(machine: Machine, me: Argument, node: object) -> Iterator[lis
                     for name, constant in emits.payload
                     if isinstance(node, Emit) and (emits.effect, name) == (effect.name, part.name)
                 ]
-                if isinstance(part.type, Range):
-                    tests += [(">=", part.type.low), ("<=", part.type.high)]
+                for domain in (part.type, part.check.values if part.check and part.check.strict else None):
+                    if isinstance(domain, Range):
+                        tests += [(">=", domain.low), ("<=", domain.high)]
+                    elif isinstance(domain, tuple):
+                        tests += [("==", value) for value in domain]
                 yield tests
 
 

@@ -147,7 +147,7 @@ class Environment:
     def _parameter(self, action: Action, parameter: Parameter) -> Domain:
         if parameter.check:
             values = parameter.check.values
-            return values if isinstance(values, Range) else Listed(parameter.type, values)
+            return values if isinstance(values, Range) else Listed(parameter.type, tuple(dict.fromkeys(values)))
         classes = least_of_each_class(self.machine, action, parameter)
         return self._whole(parameter.type) if classes is None else Listed(parameter.type, classes)
 

@@ -34,11 +34,13 @@ class Evaluator:
             action.name: (action, _body(action.handler.body) if action.handler else None) for action in machine.actions
         }
         self._state_tests = [self._terminal]
+        self._invariants: dict[str, Closure] = {}
         self._step_tests: list[tuple[bool, Closure]] = []
         for property_ in machine.properties:
             match property_:
                 case Safety(kind="invariant"):
-                    self._state_tests.append(closure(property_.body))
+                    self._invariants[property_.name] = closure(property_.body)
+                    self._state_tests.append(self._invariants[property_.name])
                 case Safety(kind="step" | "reject"):
                     self._step_tests.append((property_.kind == "reject", closure(property_.body)))
                 case Never():
@@ -50,6 +52,10 @@ class Evaluator:
 
     def is_terminal(self, state: State) -> bool:
         return bool(self._terminal(Frame(state)))
+
+    def violated(self, state: State) -> tuple[str, ...]:
+        frame = Frame(state)
+        return tuple(name for name, holds in self._invariants.items() if not holds(frame))
 
     def step(self, state: State, input_: Input, stored: Container[str] | None = None, address: str = "self") -> Result:
         """`stored` holds the Content values that name a body; None stands for all."""
@@ -121,7 +127,7 @@ def _statement(statement: s.Statement) -> Run:
             value = closure(statement.value)
             return lambda frame: frame.locals.__setitem__(name, value(frame))
         case s.Write():
-            return _write(statement.field, closure(statement.value), statement.key and closure(statement.key))
+            return _write(statement.field, closure(statement.value), closure(statement.key) if statement.key else None)
         case s.Branch():
             return _branch([(closure(test), _body(body)) for test, body in statement.arms], _body(statement.otherwise))
         case _:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from polynb.model.expressions import Comparison, Expression
 from polynb.model.statements import Body
-from polynb.model.types import Check, Data, Part, Record, State, Type, Value
+from polynb.model.types import Check, Data, Record, State, Type, Value
 
 
 class Field(Data, frozen=True):
@@ -83,7 +83,7 @@ class Effect(Data, frozen=True):
 
     name: str
     kind: str
-    parameters: tuple[Part, ...]
+    parameters: tuple[Parameter, ...]
     node: str
     risk: Literal["none", "reversible", "compensable", "irreversible"] = "none"  # the `class` line
     labels: tuple[str, ...] = ()

@@ -1,0 +1,48 @@
+"""Asks each question of a program, compares the answers with the reference's, and gives a Report.
+
+The engine loads only when there is something to search.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from polynb.checker.files import checked_file, refused_file
+from polynb.checker.options import Options
+from polynb.checker.report import Report
+from polynb.diagnostics import Verdict
+
+if TYPE_CHECKING:
+    from polynb.checker.space import StateSpace
+    from polynb.compiler import Compilation
+
+_DEFAULTS = Options()
+
+
+class Checked(NamedTuple):
+    report: Report
+    spaces: Mapping[str, StateSpace]  # by qualified name, if the options keep them
+
+
+def check(compilation: Compilation, options: Options = _DEFAULTS) -> Checked:
+    """An interrupt, or an allowance that runs out, shows in the report and is not raised."""
+    if compilation.model is None:
+        return Checked(Report(Verdict.REFUSED, tuple(map(refused_file, compilation.units))), {})
+    from polynb.checker.modules import Checking
+
+    checking = Checking(compilation, compilation.model, options)
+    with checking.budget.catching_interrupts():
+        files = tuple(checked_file(unit, *checking.module(unit)) for unit in compilation.units)
+    return Checked(Report(Verdict.worst(file.verdict for file in files), files), checking.spaces)
+
+
+def explore(compilation: Compilation, qualified: str, options: Options = _DEFAULTS) -> StateSpace:
+    """The search alone, for a graph."""
+    from polynb.checker.modules import Checking
+
+    if compilation.model is None:
+        raise ValueError("a program with errors has no states")
+    checking = Checking(compilation, compilation.model, options)
+    with checking.budget.catching_interrupts():
+        return checking.explore(qualified)

@@ -1,0 +1,112 @@
+"""The allowances of one check, and the running of each search within them."""
+
+from __future__ import annotations
+
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from polynb.checker.options import Options, Progress
+from polynb.engine.memory import require_headroom, usable_bytes
+from polynb.engine.search import Search
+from polynb.engine.system import System
+
+PROGRESS_SECONDS = 0.1
+WALK_LENGTH = 100
+# NumPy and SciPy map this much when they load, and their BLAS ends the process if it cannot.
+_ARRAY_LIBRARY_BYTES = 400 * 2**20
+
+
+class Stopped(Exception):
+    """The work cannot go on. The message says why, and completes "it stopped …"."""
+
+
+class Explored(NamedTuple):
+    search: Search
+    stopped: str | None  # why it did not run to its end
+
+
+class Budget:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.max_bytes = options.max_memory_bytes or usable_bytes() // 2
+        self._deadline = time.monotonic() + (options.timeout_seconds or float("inf"))
+        self._interrupted = False
+
+    @contextmanager
+    def catching_interrupts(self) -> Iterator[None]:
+        """An interrupt is noticed between slices of work, so what was found stays whole. A second one is not held."""
+
+        def notice(number: int, frame: object) -> None:
+            if self._interrupted:
+                raise KeyboardInterrupt
+            self._interrupted = True
+
+        ours = threading.current_thread() is threading.main_thread()
+        if not ours or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+            yield
+            return
+        signal.signal(signal.SIGINT, notice)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    @property
+    def spent(self) -> str | None:
+        if self._interrupted:
+            return "at an interrupt"
+        if time.monotonic() > self._deadline:
+            return f"at the time limit of {self.options.timeout_seconds:g} s (--timeout)"
+        return None
+
+    def why(self, error: BaseException) -> str:
+        """Words for a Stopped, a MemoryError or a KeyboardInterrupt."""
+        if isinstance(error, MemoryError):
+            return "when its memory ran out" + (" (--max-memory)" if self.options.max_memory_bytes else "")
+        if isinstance(error, KeyboardInterrupt):
+            self._interrupted = True
+        return str(error) or self.spent or ""
+
+    def ticker(self, subject: str, activity: str, search: Search) -> Callable[[], None]:
+        """Reports progress when it is due, and raises Stopped when the check must end."""
+        began = shown = time.monotonic()
+
+        def tick() -> None:
+            nonlocal shown
+            now = time.monotonic()
+            if self._interrupted or now > self._deadline:
+                raise Stopped(self.spent)
+            if self.options.progress and now - shown > PROGRESS_SECONDS:
+                shown, counts = now, (search.count, search.transitions, search.depth, search.store.used_bytes)
+                self.options.progress(Progress(subject, activity, *counts, now - began))
+
+        return tick
+
+    def explore(self, system: System, subject: str, activity: str = "searching") -> Explored:
+        """Raises Stopped or MemoryError only if the search cannot even start."""
+        if self.spent:
+            raise Stopped(self.spent)
+        options = self.options
+        search = Search(system, batch=options.batch, max_states=options.max_states, max_bytes=self.max_bytes)
+        tick = self.ticker(subject, activity, search)
+        try:
+            if options.sample:
+                search.walk(options.sample, WALK_LENGTH, tick)
+            else:
+                search.run(tick)
+        except STOPS as error:
+            return Explored(search, self.why(error))
+        return Explored(search, f"at {search.count:,} states (--max-states)" if search.over_limit else None)
+
+
+def load_array_libraries() -> None:
+    if "scipy.sparse.csgraph" not in sys.modules:
+        require_headroom(_ARRAY_LIBRARY_BYTES, resident=_ARRAY_LIBRARY_BYTES // 4)
+
+
+STOPS = (Stopped, MemoryError, KeyboardInterrupt)

@@ -1,0 +1,76 @@
+"""Asks each question of one machine alone."""
+
+from __future__ import annotations
+
+from polynb.checker import safety
+from polynb.checker.budget import WALK_LENGTH, load_array_libraries
+from polynb.checker.ledger import Ledger
+from polynb.checker.machine_run import MachineRun
+from polynb.checker.report import Instance
+from polynb.checker.retry import check_retry
+from polynb.checker.wording import domains_of, plural, sort_name
+from polynb.engine.search import Search
+from polynb.model.machines import Liveness, Machine, Never, PathProperty
+from polynb.model.modules import Model
+
+
+def check_machine(model: Model, machine: Machine, ledger: Ledger) -> MachineRun | None:
+    """Gives None if the search could not start."""
+    run = None
+    with ledger.stage("safety", "the search"):
+        run = MachineRun(model, machine, ledger)
+        _describe_instance(run)
+        safety.report_main_search(run)
+    if run is None:
+        return None
+    ask_about_paths(run)
+    for effect in machine.effects:
+        with ledger.stage("retry", f"retry safety of `{effect.name}`"):
+            check_retry(run, effect)
+    return run
+
+
+def ask_about_paths(run: MachineRun) -> None:
+    machine, ledger = run.machine, run.ledger
+    for property_ in machine.properties:
+        if isinstance(property_, Never):
+            safety.check_never(run, property_)
+        elif isinstance(property_, PathProperty):
+            safety.check_path(run, property_)
+    for decision in machine.decisions:
+        safety.check_adjudication(run, decision)
+    if properties := [each for each in machine.properties if isinstance(each, Liveness)]:
+        names = ", ".join(f"`{each.name}`" for each in properties)
+        with ledger.stage("liveness", f"liveness {names}"):
+            if not run.search.complete:
+                ledger.skip(f"liveness {names}", "it needs every state", properties[0].node)
+                return
+            load_array_libraries()
+            from polynb.checker.liveness import check_liveness
+
+            check_liveness(run, properties)
+
+
+def report_coverage(ledger: Ledger, search: Search, stopped: str | None, hint: str | None = None) -> None:
+    """Says what a search left out."""
+    if walks := ledger.budget.options.sample:
+        ledger.underpowered = True
+        ledger.remarks.append(
+            f"{ledger.name}: {plural(walks, 'random walk')} of up to {WALK_LENGTH} steps took the place of the search"
+        )
+    if stopped:
+        left = (
+            f"; {plural(search.count - search.expanded, 'state')} of the {search.count:,} found had steps left to try"
+        )
+        ledger.stopped("the search", stopped, "" if walks else f"{left}, from depth {search.depth:,}", hint)
+
+
+def _describe_instance(run: MachineRun) -> None:
+    environment, ledger, search = run.environment, run.ledger, run.search
+    counts = {sort_name(sort): count for sort, count in environment.representatives.items()}
+    ledger.instance = Instance(search.count, search.transitions, 0, domains_of(environment), counts, search.complete)
+    report_coverage(ledger, search, run.stopped)
+    for sort, needed in environment.needed.items():
+        if (given := environment.representatives[sort]) < needed:
+            ledger.underpowered = True
+            ledger.remarks.append(f"{ledger.name} needs {needed} representatives of {sort_name(sort)}, and had {given}")

@@ -1,0 +1,128 @@
+"""Compares three accounts of each step: the reference's, the lowered model's, and the native code's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+from random import Random
+from typing import Any
+
+from polynb import reference
+from polynb.checker.machine_run import MachineRun
+from polynb.checker.wording import spell
+from polynb.engine.search import Traced
+from polynb.engine.system import Result
+from polynb.model.domains import Input
+from polynb.model.machines import Never, Safety
+from polynb.model.types import Opaque, State
+from polynb.model.walk import leaves
+
+SAMPLE_SIZE = 5000
+_PROBED_STATES = 200
+
+
+class Mismatch(Exception):
+    """Two parts of the toolchain disagree. The message says about what."""
+
+
+def describe(input_: Input) -> str:
+    data = ", ".join(f"{name}: {spell(value)}" for name, value in input_.data.items())
+    return f"{input_.action}({data})" + (f" by {spell(input_.claims)}" if input_.claims else "")
+
+
+def require_same(what: str, ours: object, theirs: object, who: str = "the checker") -> None:
+    if ours != theirs:
+        raise Mismatch(f"{what}: {who} gives {ours!r}, and the reference gives {theirs!r}")
+
+
+class Refinement:
+    def __init__(self, run: MachineRun, theirs: reference.Machine, tick: Callable[[], None]) -> None:
+        self.run, self.theirs, self.tick = run, theirs, tick
+        self.search, self.evaluator = run.search, run.teller.evaluator
+        self.decode = lru_cache(2**16)(run.narrator.decode)
+        self.noted = lru_cache(2**16)(lambda notes: run.main.read_notes(run.search, notes))
+        self.input = lru_cache(2**16)(self._input)
+        properties = run.machine.properties
+        self.on_steps = [
+            each.name
+            for each in properties
+            if isinstance(each, Never) or (isinstance(each, Safety) and each.kind in ("step", "reject"))
+        ]
+        require_same("the initial state", run.narrator.state(0), theirs.initial)
+        require_same("the number of inputs", run.environment.size, theirs.input_count)
+        self.probes: list[tuple[Any, frozenset[str] | None]] = [(probe, None) for probe in theirs.probes()]
+        for span in run.main.spans:
+            types = (leaf for each in span.offering.action.parameters for leaf, _ in leaves(each.type))
+            if Opaque("Content") in types:
+                self.probes.append((self.input(span.stop - 1), frozenset()))
+
+    def _input(self, ordinal: int) -> Any:
+        theirs = self.theirs.input(ordinal)
+        require_same(f"input number {ordinal}", tuple(self.run.main.input(ordinal)), tuple(theirs))
+        return theirs
+
+    def everything(self) -> int:
+        for index in range(self.search.count):
+            packed = self.search.store.state(index)
+            visit, *steps = self.search.trace(packed)
+            state = self._state(packed, visit, probe=True)
+            for step in steps:
+                self._step(state, step)
+        return self.search.transitions
+
+    def sample(self) -> int:
+        """Each action is as likely as any other, however few its inputs."""
+        random, spans, search = Random(0), self.run.main.spans, self.search
+        size = min(SAMPLE_SIZE, search.count * self.run.environment.size)
+        for number in range(size):
+            packed, span = search.store.state(random.randrange(search.count)), random.choice(spans)
+            state = self._state(packed, search.trace_visit(packed), probe=number < _PROBED_STATES)
+            step = search.trace_step(packed, random.randrange(span.first, span.stop))
+            if step is None:
+                raise Mismatch(f"in state {spell(state)}: the native code skips an input")
+            self._step(state, step)
+            # The search may have run optimised code, which the trace does not.
+            if search.complete and step.result == Result.ACCEPTED and search.find(step.successor) is None:
+                raise Mismatch(f"the search missed a successor of {spell(state)}")
+        return size
+
+    def _state(self, packed: int, visit: Traced, *, probe: bool) -> State:
+        state = self.decode(packed)
+        try:
+            judged = self.theirs.judge_state(state)
+            require_same("the properties", self.evaluator.judge_state(state), judged, "the lowered machine")
+            broken = {question[1] for question in self.noted(visit.notes).hits if question[:1] == ("broken",)}
+            require_same("the broken invariants", broken, set(self.evaluator.violated(state)), "the native code")
+        except Mismatch as mismatch:
+            raise Mismatch(f"in state {spell(state)}, {mismatch}") from None
+        for input_, stored in self.probes if probe else ():
+            ours, theirs = self.evaluator.step(state, input_, stored), self.theirs.step(state, input_, stored)
+            if ours[:4] != theirs:
+                require_same(f"in state {spell(state)}, {describe(input_)}", ours[:4], theirs[:], "the lowered machine")
+        return state
+
+    def _step(self, state: State, native: Traced) -> None:
+        self.tick()
+        input_ = self.input(native.ordinal)
+        theirs, ours, noted = (
+            self.theirs.step(state, input_),
+            self.evaluator.step(state, input_),
+            self.noted(native.notes),
+        )
+        try:
+            require_same("the step", ours[:4], theirs[:], "the lowered machine")
+            require_same("the step", noted[:3], (theirs.result, theirs.reason, theirs.intents), "the native code")
+            expected = Result.REJECTED
+            if theirs.result == "accepted":
+                outside = self.theirs.outside(theirs.post)
+                expected = Result.CUT if outside else Result.ACCEPTED
+                if not outside:
+                    require_same("the next state", self.decode(native.successor), theirs.post, "the native code")
+            require_same("the result", native.result, expected, "the native code")
+            if self.on_steps:
+                judged = self.theirs.judge_step(state, input_, theirs)
+                require_same("the properties", self.evaluator.judge_step(state, input_, ours), judged, "the model")
+                held = tuple([("broken", name) not in noted.hits for name in self.on_steps])
+                require_same("the properties", held, judged, "the native code")
+        except Mismatch as mismatch:
+            raise Mismatch(f"in state {spell(state)}, on {describe(input_)}, {mismatch}") from None

@@ -1,0 +1,193 @@
+"""The findings of a machine's main search, and of the side searches for its safety properties."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from math import prod
+
+from polynb.checker.machine_run import MachineRun
+from polynb.checker.wording import plural, spell, spell_domain
+from polynb.diagnostics import Code
+from polynb.encoding.intents import receiver_of
+from polynb.encoding.main_search import LISTED_DEADLOCKS, answer_of
+from polynb.encoding.monitors import AdjudicationSearch, AskedSearch, PathSearch, sent_to
+from polynb.engine.search import Position
+from polynb.model import statements as s
+from polynb.model.domains import size
+from polynb.model.expressions import Emits
+from polynb.model.machines import AtMost, Before, Effect, Field, Liveness, Never, PathProperty, Safety
+from polynb.model.types import Range
+from polynb.model.walk import find, walk
+
+FAILURES = {
+    "invariant": (Code.INVARIANT_REACHABLE, "the invariant is false in a reachable state"),
+    "step": (Code.STEP_PROPERTY, "the step property is false on an accepted step"),
+    "reject": (Code.REJECT_PROPERTY, "the reject property is false on a step"),
+}
+
+
+def report_main_search(run: MachineRun) -> None:
+    machine, ledger = run.machine, run.ledger
+    for property_ in machine.properties:
+        if isinstance(property_, Safety) and (hit := run.first("broken", property_.name)):
+            code, message = FAILURES[property_.kind]
+            ledger.add(code, property_.name, property_.node, message, run.witness(property_.name, hit))
+    for field in machine.fields:
+        for question, code in (("escape", Code.DOMAIN_ESCAPE), ("bound", Code.BOUND_HIT)):
+            if hit := run.first(question, field.name):
+                witness = run.witness(field.name, hit)
+                message, hint = describe_escape(field, code, witness.trace[-1].post[field.name])
+                ledger.add(code, field.name, field.node, message, witness, hint=hint)
+    _report_deadlocks(run)
+    _report_intents(run)
+    for decision in machine.decisions if run.search.complete else ():
+        _report_ungated(run, decision)
+    if run.search.complete:
+        _report_vacuity(run)
+
+
+def describe_escape(field: Field, code: Code, value: object) -> tuple[str, str]:
+    written = f"a step makes `{field.name}` {spell(value, field.type)}"
+    if field.check and code == Code.BOUND_HIT:
+        domain = spell_domain(field.check.values, field.type)
+        return f"{written}, outside its check domain {domain}; nothing past that step was searched", (
+            "widen the check domain, or reject the step with a `require`"
+        )
+    bounds = f" {spell_domain(field.type)}" if isinstance(field.type, Range) else ""
+    return f"{written}, outside its type{bounds}", "reject the step with a `require`, or widen the range"
+
+
+def _report_deadlocks(run: MachineRun) -> None:
+    message = "no action is accepted in a reachable non-terminal state"
+    for hit in run.search.hits(run.main.deadlocks):
+        reasons = defaultdict[str, dict[str, None]](dict)
+        for refusal in run.narrator.refusals(run.narrator.state(hit.state)):
+            reasons[refusal.action][refusal.reason] = None
+        then = tuple((action, " | ".join(words)) for action, words in reasons.items())
+        run.ledger.add(Code.DEADLOCK, None, run.machine.node, message, run.witness(None, hit, then=then))
+    if (rest := run.search.hit_count(run.main.deadlocks) - LISTED_DEADLOCKS) > 0:
+        run.ledger.remarks.append(f"{run.machine.name} has {plural(rest, 'more deadlocked state')}, not listed")
+
+
+def _report_intents(run: MachineRun) -> None:
+    machine, ledger = run.machine, run.ledger
+    for action in machine.actions:
+        if (hit := run.first("repeats", action.name)) and action.handler:
+            trace = run.narrator.trace(hit)
+            witness = ledger.witness(action.name, run.initial, (*trace, trace[-1]))
+            message = f"`{action.name}` yields an intent and leaves the state as it was, so it can repeat without end"
+            hint = "record in a field that it happened, and `require` that it has not"
+            ledger.add(Code.EMIT_WITHOUT_STATE_CHANGE, action.name, action.handler.node, message, witness, hint=hint)
+    receivers = (
+        (receiver_of(run.model, machine, node), node) for node in walk(machine.actions) if isinstance(node, s.Intent)
+    )
+    for name, intent in {receiver.name: intent for receiver, intent in reversed([*receivers]) if receiver}.items():
+        if hit := run.first("undeliverable", name):
+            message = f"a step gives `{name}` data outside its parameter's type or strict domain"
+            witness = run.witness(name, hit)
+            handler = machine.action(witness.trace[-1].action).handler
+            node = handler.node if handler else intent.node
+            ledger.add(Code.MESSAGE_OUTSIDE_DOMAIN, name, node, message, witness, subject=name)
+    for effect in machine.effects:
+        if hit := run.first("not-one", effect.name):
+            message = f"`{effect.one}` must hold exactly one item, and a step emits `{effect.name}` with another count"
+            ledger.add(Code.ONE_ITEM_COUNT, effect.name, effect.node, message, run.witness(effect.name, hit))
+
+
+def _report_ungated(run: MachineRun, decision: Effect) -> None:
+    outcome = answer_of(decision)
+    offering, watcher = run.environment.offering(outcome.action), run.main.risky[outcome.action]
+    roles = {each.parameter: each.reply[0] for each in outcome.fillings if each.reply}
+    constants = {each.parameter: each.constant for each in outcome.fillings if each.reply is None}
+    answers = [name for name, role in roles.items() if role == "answer"]
+    choices = [name for name, role in roles.items() if role in ("conf", "margin")]
+    sizes = zip(offering.action.parameters, map(size, offering.domains), strict=False)
+    choice_count = prod(count for parameter, count in sizes if parameter.name in choices)
+    acting = defaultdict[str, set[str]](set)
+    first: dict[str, Position] = {}
+    for cell in run.search.cells_hit(watcher):
+        data, [hit] = offering.input(cell).data, run.search.hits(watcher, cell)
+        if all(data[name] == value for name, value in constants.items()):
+            answer = ", ".join(spell(data[name]) for name in answers)
+            acting[answer].add(repr([data[name] for name in choices]))
+            first[answer] = min(hit, first.get(answer, hit))
+    if ungated := [(first[answer], answer) for answer, seen in acting.items() if len(seen) == choice_count]:
+        hit, answer = min(ungated)
+        which = f"the answer {answer}" if answer else "any answer"
+        message = f"{which} of `{decision.name}` can emit a compensable or irreversible effect at every confidence"
+        hint = "pass `r.conf` to the action, and emit only above a threshold"
+        witness = run.witness(decision.name, hit)
+        run.ledger.add(Code.UNGATED_DECISION, decision.name, decision.node, message, witness, hint=hint)
+
+
+def _report_vacuity(run: MachineRun) -> None:
+    for property_ in run.machine.properties:
+        name, untested = property_.name, list[str]()
+        match property_:
+            case Safety(kind="compose"):
+                continue
+            case Safety():
+                premises = property_.premises
+            case Liveness():
+                premises = (property_.trigger,) if property_.trigger else ()
+            case Never(emits=Emits(effect=effect)):
+                premises = (property_.during,) if property_.during else ()
+                untested += [] if run.first("emitted", effect) else [f"emit {effect}"]
+            case _:
+                premises, befores = (), find(property_, Before)
+                untested += [f'an intent of kind "{term.then}"' for term in befores if not run.first("kind", term.then)]
+        texts = [premise.text for number, premise in enumerate(premises) if not run.first("premise", name, number)]
+        for condition in (*texts, *untested):
+            run.ledger.never_tested(name, property_.node, condition)
+
+
+def check_never(run: MachineRun, never: Never) -> None:
+    if not (hit := run.first("broken", never.name)):
+        return
+    assert isinstance(never.emits, Emits)
+    during = f" while `{never.during.text}`" if never.during else ""
+    message = f"a step emits `{never.emits.effect}`{during}"
+    witness = run.witness(never.name, hit, environment="unconstrained")
+    with run.ledger.stage("safety", f"the search for a constrained witness of `{never.name}`"):
+        asked = AskedSearch(run.environment, run.initial, sent_to(run.model, run.machine), never)
+        narrator, stopped = run.beside(never.name, asked)
+        watcher = asked.watchers.by_question.get(("broken", never.name))
+        if watcher and (hits := narrator.search.hits(watcher)):
+            witness = run.witness(never.name, hits[0], narrator)
+        elif stopped:
+            raise stopped
+    run.ledger.add(Code.STEP_PROPERTY, never.name, never.node, message, witness)
+
+
+def check_path(run: MachineRun, path: PathProperty) -> None:
+    with run.ledger.stage("paths", f"path property `{path.name}`"):
+        paths = PathSearch(run.environment, run.initial, path)
+        narrator, stopped = run.beside(path.name, paths)
+        hits = [(hit, cell) for cell in range(len(path.terms)) for hit in narrator.search.hits(paths.broken, cell)]
+        if hits:
+            hit, cell = min(
+                hits, key=lambda found: (found[0].state, -1 if found[0].ordinal is None else found[0].ordinal)
+            )
+            term = path.terms[cell]
+            if isinstance(term, AtMost):
+                message = f'a path has more than {plural(term.bound, "intent")} of kind "{term.kind}"'
+            else:
+                message = f'on a path, "{term.then}" comes before the first "{term.first}"'
+            run.ledger.add(Code.PATH_PROPERTY, path.name, path.node, message, run.witness(path.name, hit, narrator))
+        elif stopped:
+            raise stopped
+
+
+def check_adjudication(run: MachineRun, decision: Effect) -> None:
+    if not any(each.decision == decision.name for each in find(run.machine.actions, s.Adjudicate)):
+        return
+    with run.ledger.stage("paths", f"the adjudications of `{decision.name}`"):
+        early = AdjudicationSearch(run.environment, run.initial, decision)
+        narrator, stopped = run.beside(decision.name, early)
+        for hit in narrator.search.hits(early.broken):
+            message = f"a path adjudicates `{decision.name}` before any answer of it was accepted"
+            witness = run.witness(decision.name, hit, narrator)
+            run.ledger.add(Code.ADJUDICATION_WITHOUT_DECISION, decision.name, decision.node, message, witness)
+            return
+        if stopped:
+            raise stopped

@@ -1,0 +1,175 @@
+"""Numbers the values of each type, and reads the numbers back as JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+
+from polynb.encoding.symbolic import TAG, Entries, Symbolic, flatten, listed, part, same, scalar
+from polynb.engine import ir
+from polynb.engine.ir import Expr
+from polynb.model.domains import assemble
+from polynb.model.representatives import Sort
+from polynb.model.types import (
+    CERTAIN,
+    Bool,
+    Check,
+    Conf,
+    Items,
+    Map,
+    Opaque,
+    Range,
+    Record,
+    Ref,
+    String,
+    Type,
+    Union,
+    Value,
+)
+from polynb.model.values import constructor_of
+from polynb.model.walk import parts_of
+
+Path = tuple[str, ...]
+# Makes the leaf at a path, given its bounds, the number of its copies, and which copy it is.
+LeafMaker = Callable[[Path, Range, int, Expr], Expr]
+
+_UNNAMED = 1  # the name of Items that are only counted; `none` is 0 and `i1` is 2
+
+
+class Codec:
+    """`none` is 0 in each type that has it. Strings are numbered as they are met."""
+
+    def __init__(self, counts: Mapping[Sort, int], item_limit: int, addresses: Callable[[str], list[str]]) -> None:
+        self._counts, self._item_limit, self.addresses = counts, item_limit, addresses
+        self._strings: dict[str, int] = {}
+
+    def number(self, text: str) -> int:
+        return self._strings.setdefault(text, len(self._strings))
+
+    def bounds(self, type_: Type, check: Check | None = None) -> Range:
+        """Of a type that is one leaf."""
+        if check and isinstance(check.values, Range):
+            return check.values
+        if check and isinstance(check.values, tuple):
+            numbers = [self._encode(type_, value) for value in check.values]
+            return Range(min(numbers), max(numbers))
+        match type_:
+            case Range():
+                return type_
+            case Bool():
+                return Range(0, 1)
+            case Conf():
+                return Range(0, CERTAIN)
+            case Union():
+                return Range(0, len(type_.constructors) - 1)
+            case Opaque():
+                return Range(0, self._counts.get(type_, 0))
+            case Ref():
+                return Range(0, len(self.addresses(type_.machine)))
+        return Range(0, 0)
+
+    def build(
+        self, type_: Type, check: Check | None, leaf: LeafMaker, path: Path = (), copies: int = 1, at: Expr = ir.FALSE
+    ) -> Symbolic:
+        """A value of the type. All entries of a map share a path, and differ in which copy they are."""
+        if isinstance(type_, Map):
+            size, inner = len(type_.keys), type_.entry
+            return Entries(size, lambda key: self.build(inner, None, leaf, path, copies * size, at * size + key))
+        parts = self._parts(type_)
+        if not parts:
+            return leaf(path, self.bounds(type_, check), copies, at)
+        return {name: self.build(inner, None, leaf, (*path, name), copies, at) for name, inner in parts.items()}
+
+    def _parts(self, type_: Type) -> dict[str, Type]:
+        if isinstance(type_, Items):
+            return {"name": Range(0, _UNNAMED + self._counts.get(type_, 0)), "count": Range(0, self._item_limit)}
+        if isinstance(type_, Union) and (payloads := parts_of(type_)):
+            return {TAG: self.bounds(type_), **payloads}
+        return parts_of(type_) if isinstance(type_, Record) else {}
+
+    def compose(self, type_: Record | Map | Union, parts: list[Symbolic], constructor: str | None) -> Symbolic:
+        if isinstance(type_, Map):
+            return listed(parts)
+        if isinstance(type_, Record):
+            return {field.name: value for field, value in zip(type_.parts, parts, strict=True)}
+        number = type_.names.index(constructor)
+        filler = self.build(type_, None, lambda path, bounds, copies, at: ir.lift(bounds.low))
+        if not isinstance(filler, dict):
+            return ir.lift(number)
+        payload = {field.name: value for field, value in zip(type_.constructors[number].payload, parts, strict=True)}
+        return filler | {TAG: ir.lift(number)} | payload
+
+    def constant(self, type_: Type, value: Value) -> Symbolic:
+        match type_:
+            case Map():
+                return listed([self.constant(type_.entry, value[key]) for key in type_.keys])
+            case Record():
+                return {field.name: self.constant(field.type, value[field.name]) for field in type_.parts}
+            case Union():
+                name = constructor_of(value)
+                payload = type_.constructors[type_.names.index(name)].payload
+                return self.compose(type_, [self.constant(field.type, value[field.name]) for field in payload], name)
+            case Items():
+                name = _UNNAMED + int(value.get("name", "i0")[1:]) if value else 0
+                return {"name": ir.lift(name), "count": ir.lift(value["count"] if value else 0)}
+        return ir.lift(self._encode(type_, value))
+
+    def _encode(self, type_: Type, value: Value) -> int:
+        match type_:
+            case _ if value is None:
+                return 0
+            case String():
+                return self.number(value)
+            case Union():
+                return type_.names.index(value)
+            case Opaque():
+                return int(value[1:])
+            case Ref():
+                return self.addresses(type_.machine).index(value) + 1
+        return int(value)
+
+    def decode(self, type_: Type, leaves: Iterator[int]) -> Value:
+        """Consumes the leaves of one value, in the order of `flatten`."""
+        if isinstance(type_, Map):
+            return assemble(type_, [self.decode(type_.entry, leaves) for _ in type_.keys])
+        parts = {name: self.decode(inner, leaves) for name, inner in self._parts(type_).items()}
+        match type_:
+            case Record():
+                return parts
+            case Union():
+                option = type_.constructors[parts[TAG] if parts else next(leaves)]
+                return assemble(type_, [parts[field.name] for field in option.payload], option.name)
+            case Items():
+                name = {"name": f"i{parts['name'] - _UNNAMED}"} if parts["name"] > _UNNAMED else {}
+                return name | {"count": parts["count"]} if parts["name"] else None
+            case Bool():
+                return bool(next(leaves))
+            case String():
+                number = next(leaves)
+                return next((text for text, known in self._strings.items() if known == number), None)
+            case Opaque():
+                return f"{type_.sort[0].lower()}{number}" if (number := next(leaves)) else None
+            case Ref():
+                return [None, *self.addresses(type_.machine)][next(leaves)]
+        return next(leaves)
+
+    def numbers(self, type_: Type, value: Value) -> list[int]:
+        return [leaf.low for leaf in flatten(self.constant(type_, value))]
+
+    def in_type(self, type_: Type, value: Symbolic) -> Expr:
+        """Only a range can be left, at any depth."""
+        if isinstance(type_, Range):
+            return ir.between(scalar(value), type_.low, type_.high)
+        if isinstance(type_, Map):
+            assert isinstance(value, Entries)
+            return ir.all_of(self.in_type(type_.entry, inner) for inner in value.all())
+        parts = parts_of(type_) if isinstance(type_, Record | Union) else {}
+        return ir.all_of(self.in_type(inner, part(value, name)) for name, inner in parts.items())
+
+    def in_check(self, type_: Type, check: Check | None, value: Symbolic) -> Expr:
+        if check is None:
+            return ir.TRUE
+        if isinstance(check.values, Range):
+            return ir.between(scalar(value), check.values.low, check.values.high)
+        if isinstance(value, Expr):
+            return ir.one_of(value, (self._encode(type_, option) for option in check.values))
+        return ir.any_of(same(value, self.constant(type_, option)) for option in check.values)
