@@ -71,9 +71,7 @@ class Narrator:
 
     def __init__(self, alone: Alone, search: Search, teller: Teller) -> None:
         self.alone, self.search, self.teller = alone, search, teller
-
-    def decode(self, packed: int) -> State:
-        return self.alone.fields.decode(self.search.layout, packed)
+        self.decode = alone.fields.decoder(search.layout)
 
     def state(self, index: int) -> State:
         return self.decode(self.search.store.state(index))

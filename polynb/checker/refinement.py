@@ -18,7 +18,7 @@ from polynb.model.types import Opaque, State
 from polynb.model.walk import leaves
 
 SAMPLE_SIZE = 5000
-_PROBED_STATES = 200
+_SAMPLES_A_STATE = 10
 
 
 class Mismatch(Exception):
@@ -65,7 +65,7 @@ class Refinement:
         for index in range(self.search.count):
             packed = self.search.store.state(index)
             visit, *steps = self.search.trace(packed)
-            state = self._state(packed, visit, probe=True)
+            state = self._state(packed, visit)
             for step in steps:
                 self._step(state, step)
         return self.search.transitions
@@ -75,8 +75,10 @@ class Refinement:
         random, spans, search = Random(0), self.run.main.spans, self.search
         size = min(SAMPLE_SIZE, search.count * self.run.environment.size)
         for number in range(size):
-            packed, span = search.store.state(random.randrange(search.count)), random.choice(spans)
-            state = self._state(packed, search.trace_visit(packed), probe=number < _PROBED_STATES)
+            if number % _SAMPLES_A_STATE == 0:
+                packed = search.store.state(random.randrange(search.count))
+                state = self._state(packed, search.trace_visit(packed))
+            span = random.choice(spans)
             step = search.trace_step(packed, random.randrange(span.first, span.stop))
             if step is None:
                 raise Mismatch(f"in state {spell(state)}: the native code skips an input")
@@ -86,7 +88,7 @@ class Refinement:
                 raise Mismatch(f"the search missed a successor of {spell(state)}")
         return size
 
-    def _state(self, packed: int, visit: Traced, *, probe: bool) -> State:
+    def _state(self, packed: int, visit: Traced) -> State:
         state = self.decode(packed)
         try:
             judged = self.theirs.judge_state(state)
@@ -95,7 +97,7 @@ class Refinement:
             require_same("the broken invariants", broken, set(self.evaluator.violated(state)), "the native code")
         except Mismatch as mismatch:
             raise Mismatch(f"in state {spell(state)}, {mismatch}") from None
-        for input_, stored in self.probes if probe else ():
+        for input_, stored in self.probes:
             ours, theirs = self.evaluator.step(state, input_, stored), self.theirs.step(state, input_, stored)
             if ours[:4] != theirs:
                 require_same(f"in state {spell(state)}, {describe(input_)}", ours[:4], theirs[:], "the lowered machine")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from polynb.encoding.symbolic import TAG, Entries, Symbolic, flatten, listed, part, same, scalar
 from polynb.engine import ir
@@ -31,6 +31,7 @@ from polynb.model.walk import parts_of
 Path = tuple[str, ...]
 # Makes the leaf at a path, given its bounds, the number of its copies, and which copy it is.
 LeafMaker = Callable[[Path, Range, int, Expr], Expr]
+Decoder = Callable[[Iterator[int]], Value]
 
 _UNNAMED = 1  # the name of Items that are only counted; `none` is 0 and `i1` is 2
 
@@ -40,10 +41,13 @@ class Codec:
 
     def __init__(self, counts: Mapping[Sort, int], item_limit: int, addresses: Callable[[str], list[str]]) -> None:
         self._counts, self._item_limit, self.addresses = counts, item_limit, addresses
-        self._strings: dict[str, int] = {}
+        self._strings, self._texts = {"": 0}, [""]
 
     def number(self, text: str) -> int:
-        return self._strings.setdefault(text, len(self._strings))
+        if text not in self._strings:
+            self._strings[text] = len(self._texts)
+            self._texts.append(text)
+        return self._strings[text]
 
     def bounds(self, type_: Type, check: Check | None = None) -> Range:
         """Of a type that is one leaf."""
@@ -128,29 +132,30 @@ class Codec:
         return int(value)
 
     def decode(self, type_: Type, leaves: Iterator[int]) -> Value:
-        """Consumes the leaves of one value, in the order of `flatten`."""
+        return self.decoder(type_)(leaves)
+
+    def decoder(self, type_: Type) -> Decoder:
+        """A function that consumes the leaves of one value, in the order of `flatten`."""
         if isinstance(type_, Map):
-            return assemble(type_, [self.decode(type_.entry, leaves) for _ in type_.keys])
-        parts = {name: self.decode(inner, leaves) for name, inner in self._parts(type_).items()}
+            entry, keys = self.decoder(type_.entry), type_.keys
+            return lambda leaves: assemble(type_, [entry(leaves) for _ in keys])
+        if parts := [(name, self.decoder(inner)) for name, inner in self._parts(type_).items()]:
+            return lambda leaves: _from_parts(type_, {name: decode(leaves) for name, decode in parts})
+        values: Sequence[Value]
         match type_:
-            case Record():
-                return parts
             case Union():
-                option = type_.constructors[parts[TAG] if parts else next(leaves)]
-                return assemble(type_, [parts[field.name] for field in option.payload], option.name)
-            case Items():
-                name = {"name": f"i{parts['name'] - _UNNAMED}"} if parts["name"] > _UNNAMED else {}
-                return name | {"count": parts["count"]} if parts["name"] else None
+                values = type_.names
             case Bool():
-                return bool(next(leaves))
+                values = (False, True)
             case String():
-                number = next(leaves)
-                return next((text for text, known in self._strings.items() if known == number), None)
-            case Opaque():
-                return f"{type_.sort[0].lower()}{number}" if (number := next(leaves)) else None
+                values = self._texts
             case Ref():
-                return [None, *self.addresses(type_.machine)][next(leaves)]
-        return next(leaves)
+                values = (None, *self.addresses(type_.machine))
+            case Opaque():
+                return lambda leaves: f"{type_.sort[0].lower()}{number}" if (number := next(leaves)) else None
+            case _:
+                return next
+        return lambda leaves: values[next(leaves)]
 
     def numbers(self, type_: Type, value: Value) -> list[int]:
         return [leaf.low for leaf in flatten(self.constant(type_, value))]
@@ -173,3 +178,13 @@ class Codec:
         if isinstance(value, Expr):
             return ir.one_of(value, (self._encode(type_, option) for option in check.values))
         return ir.any_of(same(value, self.constant(type_, option)) for option in check.values)
+
+
+def _from_parts(type_: Type, parts: dict[str, Value]) -> Value:
+    if isinstance(type_, Union):
+        option = type_.constructors[parts[TAG]]
+        return assemble(type_, [parts[field.name] for field in option.payload], option.name)
+    if isinstance(type_, Items):
+        name = {"name": f"i{parts['name'] - _UNNAMED}"} if parts["name"] > _UNNAMED else {}
+        return name | {"count": parts["count"]} if parts["name"] else None
+    return parts

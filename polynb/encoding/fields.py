@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from polynb.encoding.codec import Codec, Path
 from polynb.encoding.symbolic import Symbolic, choose, entry, flatten
@@ -65,14 +65,19 @@ class Fields:
     def cells(self, name: str, instance: int = 0) -> list[Cell]:
         return self._cells.get((name, instance), [])
 
-    def decode_field(self, layout: Layout, state: int, name: str, instance: int = 0) -> object:
-        if name not in self.written:
-            return self.initials[instance][name]
-        leaves = (layout.read(state, slots, index) for slots, index in self.cells(name, instance))
-        return self.codec.decode(self.by_name[name].type, leaves)
+    def decoder(self, layout: Layout, instance: int = 0) -> Callable[[int], State]:
+        """A function from a packed state to the fields of one instance."""
+        initial = self.initials[instance]
+        written = [
+            (name, self.codec.decoder(field.type)) for name, field in self.by_name.items() if name in self.written
+        ]
+        read = layout.reader(cell for name, _ in written for cell in self.cells(name, instance))
 
-    def decode(self, layout: Layout, state: int, instance: int = 0) -> State:
-        return {name: self.decode_field(layout, state, name, instance) for name in self.by_name}
+        def decode(state: int) -> State:
+            leaves = iter(read(state))
+            return initial | {name: decode_field(leaves) for name, decode_field in written}
+
+        return decode
 
     def encode(self, values: State, instance: int = 0) -> Iterator[tuple[Cell, int]]:
         """Raises ValueError for a value that this instance cannot have."""

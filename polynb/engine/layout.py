@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from polynb.engine.system import Slots
@@ -44,9 +44,10 @@ class Layout:
         # A stored state drops the unused bytes of its last word.
         self.stride = 8 * (self.words - 1) + max(1, -(-used[-1] // 8))
 
-    def read(self, state: int, slots: Slots, index: int = 0) -> int:
-        place = self.places[slots]
-        return slots.low + ((state >> place.bit(index)) & ((1 << place.width) - 1))
+    def reader(self, cells: Iterable[tuple[Slots, int]]) -> Callable[[int], list[int]]:
+        """A function from a state to the values of these cells."""
+        spots = [(each.low, self.places[each].bit(index), (1 << self.places[each].width) - 1) for each, index in cells]
+        return lambda state: [low + (state >> bit & mask) for low, bit, mask in spots]
 
     def pack(self, values: Mapping[tuple[Slots, int], int]) -> int:
         state = 0

@@ -9,7 +9,7 @@ from polynb.compiler.scopes import MachineScope, Signature
 from polynb.compiler.types import BUILT_IN, INVALID, TRI, is_enum
 from polynb.diagnostics import Code
 from polynb.model.machines import Effect, Retry
-from polynb.model.types import CERTAIN, Bool, Conf, Int, Part, Range, Record, String, Type
+from polynb.model.types import CERTAIN, Bool, Conf, Int, Range, Record, String, Type
 from polynb.syntax import tree
 
 
@@ -27,7 +27,7 @@ def lower_decision(machine: MachineScope, signature: Signature, decision: tree.D
     return Effect(
         signature.name,
         f"decision.{signature.name}",
-        tuple(Part(parameter.name, parameter.type) for parameter in signature.parameters),
+        tuple(signature.parameters),
         signature.node,
         labels=check_labels(decision.name, first(lines, tree.LabelsLine), report),
         outcomes=lower_outcomes(machine, lines, _reply(answer, cites is not None)),

@@ -11,7 +11,6 @@ from polynb.compiler.reporter import Reporter
 from polynb.compiler.scopes import MachineScope, Signature
 from polynb.diagnostics import Code
 from polynb.model.machines import ByNature, Effect, Keyed, Retry
-from polynb.model.types import Part
 from polynb.syntax import tree
 
 _RESERVED_KIND = r"(decision|outcome)\..*|channel\..+\.send|route\..+\.call"
@@ -33,7 +32,7 @@ def lower_plain_or_source_effect(machine: MachineScope, signature: Signature, ef
     return Effect(
         signature.name,
         access.kind,
-        tuple(Part(parameter.name, parameter.type) for parameter in signature.parameters),
+        tuple(signature.parameters),
         signature.node,
         risk=risk.effect_class if risk else "none",
         labels=access.labels,
