@@ -9,13 +9,13 @@ from polynb.compiler.names import find_machine
 from polynb.compiler.properties import lower_liveness, lower_safety
 from polynb.compiler.scopes import MachineScope, ModuleScope
 from polynb.compiler.spelling import quote
-from polynb.compiler.traversal import statements
 from polynb.compiler.types import INVALID
 from polynb.diagnostics import Code
 from polynb.model.machines import Liveness, Offer, Safety
 from polynb.model.modules import Configuration, Group
 from polynb.model.statements import Spawn
 from polynb.model.types import Range, Value
+from polynb.model.walk import find
 from polynb.syntax import tree
 
 Line = TypeVar("Line", bound=tree.Node)
@@ -76,7 +76,8 @@ class _ConfigurationScope:
         if instance.count is not None and instance.count.value < 1:
             self.report.mismatch(instance.count, "a group has at least one instance")
             machine = None
-        return NamedGroup(instance.name.text, machine, instance.count and Range(0, max(instance.count.value - 1, 0)))
+        indices = Range(0, max(instance.count.value - 1, 0)) if instance.count else None
+        return NamedGroup(instance.name.text, machine, indices)
 
     def _check_bounds(self) -> None:
         name = self.written.name
@@ -183,14 +184,9 @@ def _spawned_by(machines: Iterable[MachineScope]) -> list[MachineScope]:
     spawned: list[MachineScope] = []
     pending = list(dict.fromkeys(machines))
     for machine in pending:
-        for action in machine.lowered.actions:
-            for statement in statements(action.handler.body if action.handler else ()):
-                child = (
-                    machine.module.project.get(statement.machine)
-                    if isinstance(statement, Spawn) and statement.detached
-                    else None
-                )
-                if child is not None and child not in spawned:
-                    spawned.append(child)
-                    pending.append(child)
+        for spawn in find(machine.lowered.actions, Spawn):
+            child = machine.module.project.get(spawn.machine)
+            if spawn.detached and child is not None and child not in spawned:
+                spawned.append(child)
+                pending.append(child)
     return spawned

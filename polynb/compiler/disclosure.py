@@ -6,11 +6,11 @@ The analysis ignores order and conditions: a field that any handler fills from s
 from collections import defaultdict
 
 from polynb.compiler.reporter import Reporter
-from polynb.compiler.traversal import statements, subexpressions
 from polynb.diagnostics import Code
 from polynb.model.expressions import Argument, Expression, Local, Read
 from polynb.model.machines import Machine
 from polynb.model.statements import Emit, Let, Write
+from polynb.model.walk import walk
 
 # A parameter, a field, or a local with the action whose handler it is in.
 _Place = Argument | Read | tuple[str, Local]
@@ -35,7 +35,7 @@ def report_disclosures(machine: Machine, report: Reporter) -> None:
             if filled and emit.effect in risks and emit.effect not in reported:
                 reported.add(emit.effect)
                 message = (
-                    f"`{origin.name}` of `{origin.action}` is `disclosed`, so a value that no check has tried can reach "
+                    f"`{origin.name}` of `{origin.action}` is `disclosed`, so an unchecked value can reach "
                     f"`{filled[0]}` of the {risks[emit.effect]} effect `{emit.effect}`"
                 )
                 hint = "without `disclosed`, values outside the `check` domain are refused"
@@ -46,7 +46,7 @@ def _flows(machine: Machine) -> tuple[dict[_Place, list[_Place]], list[tuple[str
     flows: dict[_Place, list[_Place]] = defaultdict(list)
     emits = []
     for action in machine.actions:
-        for statement in statements(action.handler.body if action.handler else ()):
+        for statement in walk(action.handler):
             if isinstance(statement, Emit):
                 emits.append((action.name, statement))
             elif isinstance(statement, Let | Write):
@@ -57,7 +57,7 @@ def _flows(machine: Machine) -> tuple[dict[_Place, list[_Place]], list[tuple[str
 
 
 def _places(action: str, expression: Expression) -> list[_Place]:
-    reads = [each for each in subexpressions(expression) if isinstance(each, Argument | Read | Local)]
+    reads = [each for each in walk(expression) if isinstance(each, Argument | Read | Local)]
     return [(action, each) if isinstance(each, Local) else each for each in reads]
 
 

@@ -9,30 +9,30 @@ from polynb.compiler.expressions import constant
 from polynb.compiler.expressions.fields import TerminalExpressions
 from polynb.compiler.expressions.steps import StepExpressions
 from polynb.compiler.handlers import lower_handler
-from polynb.compiler.handlers.writes import reject_reason
 from polynb.compiler.properties import lower_property
+from polynb.compiler.reasons import reject_reason
 from polynb.compiler.scopes import FieldSignature, MachineScope, Signature
 from polynb.compiler.spelling import quote
-from polynb.compiler.traversal import statements
 from polynb.compiler.types import INVALID
 from polynb.diagnostics import Code
 from polynb.model.expressions import Expression
 from polynb.model.machines import Action, Field, Guard, Handler, Machine
 from polynb.model.statements import Spawn
 from polynb.model.types import Check
+from polynb.model.walk import find
 from polynb.syntax import tree
 
 
 def lower_machine(machine: MachineScope) -> Machine:
     handlers = _handlers(machine)
-    spawns = [each for handler in handlers.values() for each in statements(handler.body) if isinstance(each, Spawn)]
+    spawns = list(find(tuple(handlers.values()), Spawn))
     written = [each for each in machine.tree.members if isinstance(each, tree.Property)]
     machine.report.unique("the property", written, lambda each: each.name)
     lowered = Machine(
         module=machine.module.name,
         name=machine.name,
         fields=tuple(_field(machine, name, field) for name, field in machine.fields.items()),
-        actions=tuple(_action(action, handlers.get(name), spawns) for name, action in machine.actions.items()),
+        actions=tuple(_action(machine, action, handlers.get(name), spawns) for name, action in machine.actions.items()),
         node=machine.node,
         service=machine.tree.service,
         version=machine.tree.version.value if machine.tree.version else None,
@@ -68,11 +68,13 @@ def _handlers(machine: MachineScope) -> dict[str, Handler]:
     return handlers
 
 
-def _action(action: Signature, handler: Handler | None, spawns: Sequence[Spawn]) -> Action:
+def _action(machine: MachineScope, action: Signature, handler: Handler | None, spawns: Sequence[Spawn]) -> Action:
+    if action.name not in machine.completions:
+        return Action(action.name, action.parameters, action.node, handler)
     tags = {(spawn.tag.name, spawn.tag.indices): spawn.tag for spawn in spawns if spawn.on_complete == action.name}
     keys = tuple(sorted({key for tag in tags.values() for key in tag.keys}))
     parameters = tuple(
-        replace(each, check=Check(keys)) if keys and each.name == "childKey" else each for each in action.parameters
+        replace(each, check=Check(keys)) if each.name == "childKey" else each for each in action.parameters
     )
     return Action(action.name, parameters, action.node, handler)
 

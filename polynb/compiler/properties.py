@@ -11,11 +11,11 @@ from polynb.compiler.expressions.groups import GroupExpressions
 from polynb.compiler.expressions.steps import StepExpressions, lower_emits
 from polynb.compiler.scopes import MachineScope
 from polynb.compiler.spelling import spell, spell_conjunction
-from polynb.compiler.traversal import subexpressions
 from polynb.diagnostics import Code
-from polynb.model.expressions import ActionIs, Argument, Expression, Logic, Quantified
+from polynb.model.expressions import ActionIs, Argument, Expression, Logic, Not, Quantified
 from polynb.model.machines import AtMost, Before, Liveness, Never, Offer, PathProperty, Premise, Property, Safety
 from polynb.model.statements import Spawn
+from polynb.model.walk import find
 from polynb.syntax import tree
 
 
@@ -32,7 +32,7 @@ def lower_property(machine: MachineScope, written: tree.Property, spawns: Sequen
         case tree.ComposeInvariant():
             return lower_safety(ChildExpressions(machine, spawns), "compose", name, written.condition, node)
         case tree.Never():
-            during = written.condition and _premise(StateExpressions(machine), written.condition)
+            during = _premise(StateExpressions(machine), written.condition) if written.condition else None
             return Never(name, lower_emits(machine, written.effect, written.args), node, during)
         case tree.PathProperty():
             terms = (_path_term(machine, part) for part in _conjuncts(written.condition))
@@ -46,48 +46,51 @@ def lower_property(machine: MachineScope, written: tree.Property, spawns: Sequen
 def lower_safety(
     context: Expressions, kind: Literal["invariant", "step", "reject", "compose"], name: str, body: tree.Expr, node: str
 ) -> Safety:
-    errors = context.report.error_count
     condition = context.condition(body)
-    premises = _premises(context, body) if context.report.error_count == errors else []
-    return Safety(kind, name, condition, node, tuple(premises))
+    return Safety(kind, name, condition, node, tuple(_premises(body, condition)))
 
 
 def _premise(context: Expressions, condition: tree.Expr) -> Premise:
     return Premise(context.condition(condition), spell(condition))
 
 
-def _premises(context: Expressions, body: tree.Expr) -> list[Premise]:
-    if isinstance(body, tree.Implies):
-        return [_premise_of_chain(context, body)]
-    if isinstance(body, tree.Quantified) and isinstance(context, GroupExpressions):
-        with context.binding(body.binder) as (binder, group):
-            inner = _premises(context, body.body)
-        return [Premise(Quantified("exists", binder, group, each.condition), each.text) for each in inner]
+def _premises(written: tree.Expr, lowered: Expression, known: tuple[ActionIs, ...] = ()) -> list[Premise]:
+    """Follows the written and the lowered body side by side. `known` are the action tests to the left of this part."""
+    if isinstance(written, tree.Implies):
+        return [_premise_of_chain(written, lowered, known)]
+    if isinstance(written, tree.Quantified) and isinstance(lowered, Quantified):
+        return [
+            Premise(Quantified("exists", lowered.binder, lowered.group, premise.condition), premise.text)
+            for premise in _premises(written.body, lowered.body)
+        ]
     premises = []
-    with context.assumptions():
-        for part in body.operands if isinstance(body, tree.And) else ():
-            premises += _premises(context, part)
-            context.assume(part, context.condition(part), True)
+    if isinstance(written, tree.And) and isinstance(lowered, Logic):
+        for part, lowered_part in zip(written.operands, lowered.operands, strict=True):
+            premises += _premises(part, lowered_part, known)
+            known += tuple(test for test in _action_tests(lowered_part) if test not in known)
     return premises
 
 
-def _premise_of_chain(context: Expressions, chain: tree.Expr) -> Premise:
+def _action_tests(condition: Expression) -> Iterator[ActionIs]:
+    if isinstance(condition, ActionIs):
+        yield condition
+    elif isinstance(condition, Logic) and condition.operator == "&&":
+        for operand in condition.operands:
+            yield from _action_tests(operand)
+
+
+def _premise_of_chain(written: tree.Expr, lowered: Expression, known: Sequence[ActionIs]) -> Premise:
     """`a implies b implies c` is put to the test where `a && b`."""
-    known = [action.name for action in context.known if action] if isinstance(context, StepExpressions) else []
-    written: list[tree.Expr] = []
+    parts: list[tree.Expr] = []
     conditions: list[Expression] = []
-    with context.assumptions():
-        while isinstance(chain, tree.Implies):
-            written.append(chain.premise)
-            conditions.append(context.condition(chain.premise))
-            context.assume(chain.premise, conditions[-1], True)
-            chain = chain.conclusion
+    while isinstance(written, tree.Implies) and isinstance(lowered, Logic) and isinstance(lowered.operands[0], Not):
+        parts.append(written.premise)
+        conditions.append(lowered.operands[0].operand)
+        written, lowered = written.conclusion, lowered.operands[1]
     # In `action == A && (p > 0 implies q)`, the premise alone would read `p` on steps that have none.
-    read = {each.action for condition in conditions for each in subexpressions(condition) if isinstance(each, Argument)}
-    conditions[:0] = [ActionIs(action) for action in known if action in read]
-    return Premise(
-        conditions[0] if len(conditions) == 1 else Logic("&&", tuple(conditions)), spell_conjunction(written)
-    )
+    read = {argument.action for argument in find(tuple(conditions), Argument)}
+    conditions[:0] = [test for test in known if test.action in read]
+    return Premise(conditions[0] if len(conditions) == 1 else Logic("&&", tuple(conditions)), spell_conjunction(parts))
 
 
 def lower_liveness(
@@ -102,7 +105,7 @@ def lower_liveness(
                 binders.append((binder.quantifier, *scope.enter_context(context.binding(binder))))
             else:
                 context.bind(binder.name, context.refuse_binder(binder))
-        trigger = written.trigger and _premise(context, written.trigger)
+        trigger = _premise(context, written.trigger) if written.trigger else None
         goal = context.condition(written.goal)
     if len(binders) > 1:
         message = "a `liveness` can start with only one binder"
@@ -116,7 +119,7 @@ def _fair_action(machine: MachineScope, one: tree.FairOne) -> Offer | None:
         machine.report.mismatch(one.target, "a machine lists its own actions, without an instance", hint)
         return None
     action = machine.action(one.target, machine.report)
-    return action and Offer(action.name, each_input=one.starred)
+    return Offer(action.name, each_input=one.starred) if action else None
 
 
 def _conjuncts(condition: tree.Expr) -> Iterator[tree.Expr]:

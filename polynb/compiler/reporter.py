@@ -23,7 +23,7 @@ class Reporter:
         self.machine: str | None = None
         self.spans: dict[str, Span] = {}
         self._found: dict[object, Diagnostic] = {}
-        self._errors: list[Span] = []
+        self._errors: list[Code] = []
 
     def within(self, machine: str) -> Reporter:
         """A reporter into the same collection, whose diagnostics name `machine`."""
@@ -46,7 +46,7 @@ class Reporter:
         return identifier
 
     def error(self, code: Code, at: tree.Node | Span, message: str, hint: str | None = None, subject: str = "") -> None:
-        self._errors.append(at if isinstance(at, Span) else at.span)
+        self._errors.append(code)
         self._add(code, Severity.ERROR, at, message, hint, subject)
 
     def mismatch(self, at: tree.Node | Span, message: str, hint: str | None = None) -> None:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from polynb.compiler.reporter import Reporter
 from polynb.compiler.source import Source
-from polynb.compiler.types import BUILT_IN, TRI, spell
+from polynb.compiler.types import BUILT_IN, TRI, is_enum, spell
 from polynb.diagnostics import Code
 from polynb.model.machines import Effect, Machine, Parameter
 from polynb.model.types import Check, Constructor, Type, Union
@@ -91,7 +91,7 @@ class ModuleScope:
                 for each in self.imports.values()
                 if each.module is not None
                 for name, type_ in each.module.types.items()
-                if each.names is None or name in each.names
+                if is_enum(type_) and (each.names is None or name in each.names)
             ]
             self._owners = [_by_constructor(tier) for tier in ([*self.types.values(), self.audience], [TRI], used)]
         return self._owners
@@ -127,6 +127,8 @@ class MachineScope:
         self.node = self.report.node(f"machine/{self.name}", syntax)
         self.fields: dict[str, FieldSignature] = {}
         self.actions: dict[str, Signature] = {}
+        # The actions that have a parameter of each name.
+        self.actions_with: dict[str, list[str]] = {}
         self.effects: dict[str, Signature] = {}
         self.decisions: dict[str, Signature] = {}
         self.handlers: dict[str, tree.Handler] = {}
@@ -135,6 +137,12 @@ class MachineScope:
         statements = [each for handler in self.members(tree.Handler) for each in _statements(handler.body)]
         self.spawns = [each for each in statements if isinstance(each, tree.Spawn)]
         self.timers = [each for each in statements if isinstance(each, tree.After)]
+        self.completions = {spawn.on_complete.text for spawn in self.spawns if spawn.on_complete}
+        rejections: list[tree.Guard | tree.Require | tree.Reject] = [
+            *self.members(tree.Guard),
+            *(each for each in statements if isinstance(each, tree.Require | tree.Reject)),
+        ]
+        self.reasons = {each.reason.value for each in rejections}
         self.has_attached_children = any(not spawn.detached for spawn in self.spawns)
         self.lowered_effects: dict[str, Effect] = {}
         self.lowered_decisions: dict[str, Effect] = {}

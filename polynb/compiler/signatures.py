@@ -39,23 +39,28 @@ def declare_members(machine: MachineScope) -> None:
 
 def _action_parameters(machine: MachineScope, action: tree.Action) -> tuple[Parameter, ...]:
     report = machine.report
-    completes = any(spawn.on_complete and spawn.on_complete.text == action.name.text for spawn in machine.spawns)
-    handled = action.name.text in machine.handlers
-    # A handler of an undeclared action may be this one's, mistyped.
-    orphans = machine.handlers.keys() - {each.name.text for each in machine.members(tree.Action)} if not handled else ()
+    completes = action.name.text in machine.completions
     parameters = []
     for name, written in report.unique("the parameter", action.params, lambda each: each.name).items():
         type_ = _parameter_type(machine, written)
         if not (completes and name == "childKey"):
             _require_bounded(machine, written, type_)
-        if written.narrowing and written.narrowing.mode == "strict" and not handled and not orphans:
+        if written.narrowing and written.narrowing.mode == "strict" and _has_no_handler(machine, action):
             message = f"`{name}` is marked `strict`, but `{action.name.text}` has no handler to refuse anything"
             report.error(Code.STRICT_ON_UNHANDLED_ACTION, written.narrowing, message, subject=action.name.text)
         if name in machine.fields:
             hint = f"`pre.{name}` reads the field"
             report.warning(written.name, f"the parameter `{name}` hides the field `{name}`", hint, subject=name)
+        machine.actions_with.setdefault(name, []).append(action.name.text)
         parameters.append(Parameter(name, type_, _check(machine, written.narrowing, type_)))
     return tuple(parameters)
+
+
+def _has_no_handler(machine: MachineScope, action: tree.Action) -> bool:
+    if action.name.text in machine.handlers:
+        return False
+    # A handler of an undeclared action may be this one's, mistyped.
+    return machine.handlers.keys() <= {each.name.text for each in machine.members(tree.Action)}
 
 
 def _payload_parameters(machine: MachineScope, params: Sequence[tree.Param]) -> tuple[Parameter, ...]:

@@ -21,6 +21,7 @@ from polynb.model.types import (
     Union,
     Value,
 )
+from polynb.model.walk import parts_of
 
 # The type of whatever has already been reported as wrong. It fits everything, so one mistake gives one error.
 INVALID: Type = Union("<invalid>", ())
@@ -67,7 +68,7 @@ def fits(actual: Type, expected: Type) -> bool:
 
 def same(first: Type, second: Type) -> bool:
     """Whether the two are exactly one type."""
-    if first is INVALID or second is INVALID:
+    if first is second or first is INVALID or second is INVALID:
         return True
     if isinstance(first, Map) and isinstance(second, Map):
         return same(first.key, second.key) and same(first.entry, second.entry)
@@ -90,10 +91,8 @@ def held_by(type_: Type) -> list[Type]:
     match type_:
         case Map():
             return [type_.entry]
-        case Record():
-            return [part.type for part in type_.parts]
-        case Union():
-            return list({part.name: part.type for each in type_.constructors for part in each.payload}.values())
+        case Record() | Union():
+            return list(parts_of(type_).values())
     return []
 
 

@@ -38,10 +38,7 @@ def lower_is(context: Context, node: tree.Is) -> Typed:
 
 def test_constructors(context: Context, node: tree.Is, subject: Typed) -> Typed:
     if not isinstance(subject.type, Union):
-        hint = "`is` tests the constructor of an enum or a union; use `==`"
-        if isinstance(node.value, tree.Not):
-            hint = "`!` binds tighter than `is`; write `!(x is A)`"
-        return context.misused(subject, node.value, hint)
+        return context.misused(subject, node.value, "`is` tests the constructor of an enum or a union")
     found = [constructor_in(context, path, subject.type) for path in node.constructors]
     names = dict.fromkeys(constructor.name for constructor in found if constructor)
     return boolean(Is(subject.expression, subject.type, tuple(names)))
@@ -79,10 +76,12 @@ def _ordered(context: Context, node: tree.Compare) -> tuple[Typed, Typed]:
     first, second = node.left, node.right
     if swapped := _reliance(context, first) > _reliance(context, second):
         first, second = second, first
-    leading = context.number(first, f"`{node.operator}`")
-    following = context.lower(second, INVALID if leading.type is INVALID else None)
-    if leading.type is not INVALID:
-        following = context.as_number(following, second, f"`{node.operator}`")
+    use = f"`{node.operator}`"
+    found = context.lower(first)
+    leading = context.as_number(found, first, use)
+    # What is already wrong may have been a `Conf`, which a decimal would fit.
+    excused = leading.type is INVALID and (found.type is not INVALID or isinstance(second, tree.Decimal))
+    following = context.lower(second, INVALID) if excused else context.number(second, use)
     return (following, leading) if swapped else (leading, following)
 
 

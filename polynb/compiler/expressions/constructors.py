@@ -84,8 +84,18 @@ def _qualified(context: Context, path: tree.Dotted) -> tuple[Union, Constructor]
 
 def _report_unknown(context: Context, name: tree.Name, wanted: Type | None, other_names: Iterable[str] | None) -> None:
     report = context.report
+    if name.text in context.module.types or name.text in context.module.machines:
+        report.unknown(name, f"`{name.text}` names a type or a machine, and is not a value", other_names or ())
+        return
     if not isinstance(wanted, Union):
-        candidates = [*(other_names or ()), *context.module.constructor_names(), "none", "true", "false"]
+        candidates = [
+            *(other_names or ()),
+            *context.module.constructor_names(),
+            *context.module.types,
+            "none",
+            "true",
+            "false",
+        ]
         report.unknown(name, f"`{name.text}` is not declared", candidates)
         return
     type_name = context.module.spell(wanted)

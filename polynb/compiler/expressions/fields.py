@@ -29,7 +29,7 @@ class StateExpressions(Expressions):
 
     def field(self, name: str, *, post: bool = False) -> Typed | None:
         field = self.machine.fields.get(name)
-        return field and declared(Read(name, post), field.type, field.check, enforced=False)
+        return declared(Read(name, post), field.type, field.check, enforced=False) if field else None
 
     def read(self, name: tree.Name, *, post: bool = False) -> Typed:
         found = self.field(name.text, post=post)
@@ -46,13 +46,10 @@ class StateExpressions(Expressions):
     def attribute(self, node: tree.Attribute, wanted: Type | None) -> Typed:
         return self.read(node.name) if self.reads_through(node, "pre") else super().attribute(node, wanted)
 
-    def actions_with(self, parameter: str) -> list[str]:
-        return [name for name, action in self.machine.actions.items() if action.parameter(parameter)]
-
     def explain_missing(self, node: tree.Name) -> bool:
         if super().explain_missing(node):
             return True
-        owners = self.actions_with(node.text)
+        owners = self.machine.actions_with.get(node.text)
         if owners:
             self.explain_parameter(node, owners)
         return bool(owners)

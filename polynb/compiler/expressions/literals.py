@@ -12,7 +12,7 @@ from polynb.compiler.spelling import quote
 from polynb.compiler.types import INVALID, NONE, constructor_of, is_integer, key_count
 from polynb.diagnostics import Code
 from polynb.model.expressions import Build, Expression
-from polynb.model.types import Int, Map, Part, Range, Record, Type, Union
+from polynb.model.types import Int, Items, Map, Opaque, Part, Range, Record, Type, Union
 from polynb.syntax import tree
 
 
@@ -160,7 +160,10 @@ def _constant_key(context: Context, node: tree.Expr, type_: Map) -> int | str | 
 
 def lower_key(context: Context, node: tree.Expr, type_: Map) -> Typed:
     """A key that is certain to be one of the map's."""
-    key = context.expect(node, type_.key)
+    found = context.lower(node, type_.key)
+    if isinstance(found.type, Opaque | Items):
+        return context.misused(found, node, "it cannot be the key of a map")
+    key = context.coerce(found, type_.key, node)
     return within_range(context, node, key, type_.key, "the map's keys are") if isinstance(type_.key, Range) else key
 
 

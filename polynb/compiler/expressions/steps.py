@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Literal
 
 from polynb.compiler.arguments import listed, pair_arguments
@@ -9,6 +10,7 @@ from polynb.compiler.expressions.constants import constant
 from polynb.compiler.expressions.constructors import as_dotted
 from polynb.compiler.expressions.fields import StateExpressions, read_parameter
 from polynb.compiler.expressions.typed import WRONG, Typed, boolean
+from polynb.compiler.reasons import RESERVED_REASONS
 from polynb.compiler.scopes import MachineScope, Signature
 from polynb.compiler.spelling import quote
 from polynb.compiler.types import INVALID
@@ -27,14 +29,14 @@ class StepExpressions(StateExpressions):
     def parameter(self, name: str) -> Typed | None:
         for action in reversed(self.known):
             if action is None:
-                return WRONG if self.actions_with(name) else None
+                return WRONG if name in self.machine.actions_with else None
             if found := read_parameter(action, name):
                 return found
         return None
 
     def value_names(self) -> Iterable[str]:
-        parameters = [parameter.name for action in self.known if action for parameter in action.parameters]
-        return [*super().value_names(), *parameters, "action"]
+        parameters = (parameter.name for action in self.known if action for parameter in action.parameters)
+        return chain(super().value_names(), parameters, ["action"])
 
     def explain_parameter(self, node: tree.Name, owners: list[str]) -> None:
         message = f"`{node.text}` is a parameter of {listed(owners)}, and the action is not known here"
@@ -109,6 +111,9 @@ class StepExpressions(StateExpressions):
         if node.function.text == "rejected" and self.place == "reject":
             if not isinstance(first, tree.String) or len(node.args) > 1:
                 return self.refuse(node, '`rejected` takes one reason, as in `rejected("busy")`')
+            if first.value not in self.machine.reasons | RESERVED_REASONS:
+                hint = self.report.guess(first.value, self.machine.reasons)
+                self.report.warning(first, f'`{self.machine.name}` never rejects with "{first.value}"', hint)
             return boolean(Rejected(first.value))
         return super().call(node)
 
@@ -129,7 +134,7 @@ def lower_emits(machine: MachineScope, name: tree.Dotted, arguments: Sequence[tr
     if twins:
         message = f'`{effect.name}` shares the kind "{kind}" with {listed(twins)}, so a property cannot name it'
         report.mismatch(name, message)
-    variables = {*machine.fields, *(each.name for action in machine.actions.values() for each in action.parameters)}
+    variables = {*machine.fields, *machine.actions_with}
     given = pair_arguments(effect, arguments, name, report, partial=True)
     payload = []
     for parameter in effect.parameters:

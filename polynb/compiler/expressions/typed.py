@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from polynb.compiler.types import BOOL, INVALID, is_integer
 from polynb.model.expressions import Constant, Expression
-from polynb.model.types import LARGEST_INTEGER, Check, Range, Type
+from polynb.model.types import LARGEST_INTEGER, Check, Int, Range, Type
 
 
 class Typed(Struct, frozen=True):
@@ -55,6 +55,9 @@ def integer(value: int) -> Typed:
 
 def declared(expression: Expression, type_: Type, check: Check | None, *, enforced: bool) -> Typed:
     """A read of a field or a parameter."""
+    if check is None and isinstance(type_, Int):
+        # Its `check` clause is missing or wrong, and that is the one mistake.
+        return Typed(expression, INVALID)
     if check is None or not is_integer(type_) or (isinstance(type_, Range) and not enforced):
         return Typed(expression, type_)
     values = check.values

@@ -20,6 +20,10 @@ from polynb.model.statements import Body, Branch, Let, Statement
 from polynb.model.types import Range, Record, Union
 from polynb.syntax import tree
 
+_Deed = (
+    tree.Write | tree.WriteEntry | tree.Emit | tree.Decide | tree.Adjudicate
+    | tree.After | tree.Cancel | tree.Send | tree.Spawn | tree.Signal
+)  # fmt: skip
 _IN_A_LOOP = (tree.WriteEntry, tree.Emit, tree.After, tree.Cancel, tree.Spawn, tree.Signal, tree.For)
 
 
@@ -84,19 +88,7 @@ def _block(context: HandlerContext, body: tree.Body | None) -> Body:
     return tuple(lowered)
 
 
-def _deed(
-    context: HandlerContext,
-    statement: tree.Write
-    | tree.WriteEntry
-    | tree.Emit
-    | tree.Decide
-    | tree.Adjudicate
-    | tree.After
-    | tree.Cancel
-    | tree.Send
-    | tree.Spawn
-    | tree.Signal,
-) -> Statement:
+def _deed(context: HandlerContext, statement: _Deed) -> Statement:
     match statement:
         case tree.Write():
             return writes.lower_write(context, statement)
@@ -169,9 +161,14 @@ def _case(context: HandlerContext, case: tree.Case, pattern: Pattern) -> Body:
         for name, value in pattern.binders:
             lets += _let(context, name, value)
         bound = [(name, context.locals[name.text]) for name, _ in pattern.binders]
+        errors = context.report.error_count
         body = _block(context, case.body)
-    for name, local in bound:
-        if isinstance(local.expression, Local) and local.expression.name not in context.read_locals and pattern.valid:
+    # A wrong expression may be dropped before its names are read, so then any mention counts.
+    failed = context.report.error_count > errors
+    mentioned = {each.text for each in tree.walk(case.body) if isinstance(each, tree.Name)} if failed else set()
+    for name, local in bound if pattern.valid else ():
+        read = not isinstance(local.expression, Local) or local.expression.name in context.read_locals
+        if not read and name.text not in mentioned:
             type_names = local.type.names if isinstance(local.type, Union) else ()
             hint = context.report.guess(name.text, type_names) or "write `_`, or leave the field out"
             context.report.error(Code.UNUSED_BINDER, name, f"`{name.text}` is bound but never read", hint, name.text)
@@ -179,6 +176,7 @@ def _case(context: HandlerContext, case: tree.Case, pattern: Pattern) -> Body:
 
 
 def _for(context: HandlerContext, loop: tree.For) -> Body:
+    errors = context.report.error_count
     for statement in loop.body.statements:
         if not isinstance(statement, _IN_A_LOOP):
             message = "a `for` can hold only writes of map entries, `emit`, timers, `spawn` and `signal`"
@@ -190,7 +188,7 @@ def _for(context: HandlerContext, loop: tree.For) -> Body:
         message = f"this loop unrolls to {context.copies * count:,} copies, but the limit is {MOST_COPIES:,}"
         context.report.error(Code.LIMIT_EXCEEDED, loop.first.span.through(loop.last.span), message)
         last = WRONG
-    if last.type is INVALID or count == 0:
+    if last.type is INVALID or context.copies * count == 0:
         _check_unused_body(context, loop)
         if last.type is INVALID:
             context.paths.act()
@@ -199,12 +197,12 @@ def _for(context: HandlerContext, loop: tree.For) -> Body:
     bound = context.fresh("last")
     guarded = not isinstance(loop.last, tree.Int)
     lowered: list[Statement] = [Let(bound, last.expression)] if guarded else []
-    errors = context.report.error_count
     for turn in range(first, first + count):
         variable = Typed(integer(turn).expression, Range(first, first + count - 1), Range(turn, turn))
         lowered += _copy(context, loop, variable, Local(bound) if guarded else None)
         if context.report.error_count > errors:
             # Each later copy would repeat the mistake with its own numbers.
+            context.paths.act()
             break
     context.copies //= count
     return tuple(lowered)
@@ -237,8 +235,9 @@ def _copy(context: HandlerContext, loop: tree.For, variable: Typed, bound: Local
 
 def _check_unused_body(context: HandlerContext, loop: tree.For) -> None:
     """A body that is never run may still hold mistakes. It is on no path."""
-    paths, context.paths = context.paths, Paths()
+    outer = context.paths, context.copies
+    context.paths, context.copies = Paths(), 0
     with context.block():
         context.bind(loop.name, WRONG)
         _block(context, loop.body)
-    context.paths = paths
+    context.paths, context.copies = outer

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable
+from itertools import chain
 
 from polynb.compiler.arguments import listed
 from polynb.compiler.expressions.fields import StateExpressions, read_parameter
@@ -21,6 +22,7 @@ class HandlerContext(StateExpressions):
         self.action = action
         self.node = self.report.node(f"{machine.node}/on/{handler.action.text}", handler)
         self.paths = Paths()
+        # How often the loops around the current statement repeat it.
         self.copies = 1
         self.read_locals: set[str] = set()
         self._listed = {name.text for name in handler.params or ()}
@@ -38,7 +40,7 @@ class HandlerContext(StateExpressions):
         return found or (WRONG if name in self._listed else None)
 
     def value_names(self) -> Iterable[str]:
-        return [*super().value_names(), *(each.name for each in (self.action.parameters if self.action else ()))]
+        return chain(super().value_names(), (each.name for each in (self.action.parameters if self.action else ())))
 
     def explain_parameter(self, node: tree.Name, owners: list[str]) -> None:
         if self.action is not None:

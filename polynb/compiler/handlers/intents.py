@@ -46,7 +46,7 @@ def lower_delivery(
     context: HandlerContext, receiver: MachineScope | None, invocation: tree.Invocation, *, passes_self: bool = False
 ) -> Arguments:
     """The arguments of an action of `receiver`, which is None after an error."""
-    action = receiver and receiver.action(invocation.action, context.report)
+    action = receiver.action(invocation.action, context.report) if receiver else None
     if receiver and action and receiver.module is not context.module:
         held = (each for parameter in action.parameters for each in inside(parameter.type))
         compound = next((each for each in held if isinstance(each, Record | Union) and not is_enum(each)), None)

@@ -40,10 +40,9 @@ def lower_pattern(context: Context, case: tree.Case, subject: Typed) -> Pattern:
     union = subject.type
     constructor = constructor_in(context, case.constructor, union) if isinstance(union, Union) else None
     if constructor is None or not isinstance(union, Union):
-        guessed = [
-            name for part in case.parts if (name := _bare(part.value)) and not context.module.types_with(name.text)
-        ]
-        return Pattern(None, {}, always, tuple((name, WRONG) for name in guessed if name.text != "_"), valid=False)
+        words = [word for part in case.parts if (word := _bare(part.value)) and word.text != "_"]
+        guessed = tuple((word, WRONG) for word in words if not context.module.types_with(word.text))
+        return Pattern(None, {}, always, guessed, valid=False)
     types = {part.name: part.type for part in constructor.payload}
     tests: list[Expression] = [Is(subject.expression, union, (constructor.name,))]
     literals: dict[str, Value] = {}
@@ -53,16 +52,20 @@ def lower_pattern(context: Context, case: tree.Case, subject: Typed) -> Pattern:
             hint = f"it has {listed(list(types))}" if types else "it has no payload"
             context.report.unknown(part.name, f"`{constructor.name}` has no field `{name}`", types, hint)
         field = Typed(Get(subject.expression, name), types.get(name, INVALID))
-        word = _bare(part.value)
-        if word and word.text == "_":
+        bare = _bare(part.value)
+        if bare and bare.text == "_":
             continue
-        if word and not constructor_of(field.type, word.text) and not context.module.types_with(word.text):
-            binders.append((word, field))
+        if bare and bare.text == "none" and not constructor_of(field.type, "none"):
+            context.report.mismatch(
+                bare, "a pattern cannot test for `none`", "bind the field, and compare it in an `if`"
+            )
+        elif bare and not constructor_of(field.type, bare.text) and not context.module.types_with(bare.text):
+            binders.append((bare, field))
         elif test := _literal(context, part.value, field):
             literals[name] = test[0]
             tests.append(test[1])
     context.report.unique("the binder", (name for name, _ in binders), lambda name: name)
-    valid = context.report.error_count == errors and INVALID not in types.values()
+    valid = context.report.error_count == errors and all(each is not INVALID for each in types.values())
     condition = tests[0] if len(tests) == 1 else Logic("&&", tuple(tests))
     return Pattern(constructor, literals, condition, tuple(binders), valid)
 
@@ -74,7 +77,7 @@ def _bare(written: tree.Constant) -> tree.Name | None:
 def _literal(context: Context, written: tree.Constant, field: Typed) -> tuple[Value, Expression] | None:
     if isinstance(field.type, Union) and isinstance(written, tree.Dotted):
         inner = constructor_in(context, written, field.type)
-        return inner and (inner.name, Is(field.expression, field.type, (inner.name,)))
+        return (inner.name, Is(field.expression, field.type, (inner.name,))) if inner else None
     if isinstance(field.type, Opaque | Items):
         message = f"a `{context.module.spell(field.type)}` can be bound to a name, but not matched"
         context.report.error(misuse_code(field.type), written, message)

@@ -3,7 +3,7 @@
 from polynb.compiler.expressions.literals import lower_key
 from polynb.compiler.expressions.typed import WRONG
 from polynb.compiler.handlers.context import HandlerContext
-from polynb.compiler.reporter import Reporter
+from polynb.compiler.reasons import reject_reason
 from polynb.compiler.spelling import quote
 from polynb.compiler.types import BOOL, INVALID
 from polynb.diagnostics import Code
@@ -12,19 +12,7 @@ from polynb.model.statements import Require, Write
 from polynb.model.types import Map
 from polynb.syntax import tree
 
-RESERVED_REASONS = frozenset({
-    "terminal", "outside-check-domain", "poisoned", "archived", "claims-unverified", "content-missing",
-    "unknown-thread", "thread-not-started", "creation-unavailable", "uncited", "route-exhausted",
-})  # fmt: skip
-
 _ANY_WRITE = "write"
-
-
-def reject_reason(reason: tree.String, report: Reporter) -> str:
-    if reason.value in RESERVED_REASONS:
-        message = f'the reason "{reason.value}" belongs to the runtime'
-        report.error(Code.RESERVED_REJECT_REASON, reason, message, "choose another word", reason.value)
-    return reason.value
 
 
 def lower_rejection(context: HandlerContext, statement: tree.Require | tree.Reject) -> Require:
