@@ -1,6 +1,7 @@
 """Puts one generated program to both checkers, and lists every way in which they differ."""
 
 import json
+import re
 
 from msgspec import Struct, structs
 
@@ -36,7 +37,7 @@ def compare(sample):
     for search in searches:
         summary = program.machine(MODULE, search.name, representatives=sample.representatives).check()
         differences += _differences(file, search, summary)
-    if len(searches) != sample.text.count("state {"):
+    if len(searches) != len(re.findall(r"^(?:service )?machine ", sample.text, re.MULTILINE)):
         differences.append("searches: a machine is missing from the report")
     transitions = sum(search.instance.transitions for search in searches)
     return Comparison(frozenset(_reached(file)), tuple(differences), transitions)
@@ -45,7 +46,9 @@ def compare(sample):
 def _differences(file, search, summary):
     instance = search.instance
     vacuous = {each.property for each in file.vacuous if each.subject == search.name}
-    found = [_from_entry(entry) for entry in search.diagnostics if entry.code or entry.witness]
+    # The reference reports these two with the rest, though no search finds them.
+    declared = [e for e in file.diagnostics if e.machine == search.name and e.code in ("PL4004", "PL4005")]
+    found = [_from_entry(entry) for entry in [*search.diagnostics, *declared] if entry.code or entry.witness]
     expected = [_from_finding(finding) for finding in summary.findings]
     for what, ours, theirs in [
         ("counts", (instance.states, instance.transitions), (summary.states, summary.transitions)),
