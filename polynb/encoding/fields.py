@@ -50,17 +50,16 @@ class Fields:
 
     def places(self, name: str, instance: Expr, key: Expr | None = None) -> list[tuple[Path, Expr]]:
         """Where the leaves of a field lie, or those of one of its entries, in the order of `flatten`."""
-        field, places = self.by_name[name], []
+        field, places = self.by_name[name], {}
 
         def leaf(path: Path, bounds: Range, copies: int, at: Expr) -> Expr:
             if path not in self.slots:
                 self.slots[path] = self._system.add_slots(".".join(path), bounds.low, bounds.high, copies)
-            places.append((path, at))
-            return at
+            places[marker := ir.name(0, 1)] = (path, at)
+            return marker
 
         whole = self.codec.build(field.type, field.check, leaf, (name,), len(self.initials), instance)
-        list(flatten(whole if key is None else entry(whole, key)))  # a map makes its leaves only when asked
-        return places
+        return [places[marker] for marker in flatten(whole if key is None else entry(whole, key))]
 
     def cells(self, name: str, instance: int = 0) -> list[Cell]:
         return self._cells.get((name, instance), [])
