@@ -1,5 +1,6 @@
 """The `poly` command: streams, progress and exit codes around `polynb.commands`."""
 
+import gc
 import io
 import os
 import sys
@@ -38,7 +39,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: Sequence[str]) -> int:
-    from polynb.commands import Door, UsageError, run
+    # Importing makes many objects and no garbage, so collecting during it only delays the start.
+    gc.disable()
+    try:
+        from polynb.commands import Door, UsageError, run
+    finally:
+        gc.enable()
 
     line = _ProgressLine(sys.stderr) if sys.stderr and sys.stderr.isatty() else None
     try:

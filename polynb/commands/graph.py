@@ -12,9 +12,10 @@ from polynb.commands.check import reported
 from polynb.commands.outcome import Outcome, UsageError
 from polynb.commands.writing import write_whole
 from polynb.program.limits import BadArgument, options_from
-from polynb.program.program import Program, Refused
+from polynb.program.program import NothingToDraw, Program, Refused
 from polynb.project import load
 from polynb.views.json_report import json_text
+from polynb.views.words import visible
 
 
 def graph(
@@ -44,6 +45,8 @@ def graph(
         drawn = Program(load(path, project))._graph(machine, fields, replace(options, progress=door.progress))
     except Refused as refused:
         return reported(refused.report, json=json)
+    except NothingToDraw as nothing:
+        raise UsageError(str(nothing)) from nothing
     if out is not None:
         try:
             write_whole(out, drawn.to_svg() if out.suffix.lower() == ".svg" else drawn.to_dot())
@@ -52,7 +55,5 @@ def graph(
     if json:
         return Outcome(json_text(msgspec.to_builtins(drawn._data)))
     if out is not None:
-        from polynb.views.words import visible
-
         return Outcome(visible(f"wrote {out}: {drawn}"))
     return Outcome(drawn.to_dot().rstrip("\n"), display=drawn._repr_mimebundle_)

@@ -19,6 +19,7 @@ from polynb.program.limits import BadArgument, options_from
 from polynb.project import Project
 from polynb.project.cell_line import CellLine
 from polynb.project.cells import Cell, Notebook
+from polynb.project.files import read_source
 from polynb.project.outline import module_name
 from polynb.views.words import visible
 
@@ -109,8 +110,6 @@ def _is_variable_name(name: str) -> bool:
 
 def _save(cell: Cell, path: Path, refused: bool) -> str | None:
     """Returns why the module was not saved. A file is replaced only by its own module, and never by a refused one."""
-    from polynb.project.files import read_source
-
     path = Path(os.path.expanduser(path))
     if refused:
         return f"{path} was not saved"

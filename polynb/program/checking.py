@@ -12,6 +12,7 @@ from polynb.compiler import Compilation, Source, compile_sources
 from polynb.diagnostics import Code, Severity, Verdict
 from polynb.project.document import NOWHERE, Document, Project
 from polynb.project.outline import module_name, outline
+from polynb.views.words import value_text
 
 if TYPE_CHECKING:
     from polynb.checker.space import StateSpace
@@ -52,8 +53,6 @@ def _unread(document: Document) -> FileReport:
 
 
 def _waiting(policy: Document, options: Options) -> FileReport:
-    from polynb.views.words import value_text
-
     file = checker.check(compile_documents([policy]), options).report.files[0]
     if file.verdict is Verdict.REFUSED:
         return file

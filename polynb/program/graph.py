@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from polynb.checker.report import Report, Witness
+from polynb.checker.report import Report, SearchReport, Witness
 from polynb.diagnostics import Severity, Verdict
 from polynb.views.graph_data import GraphData, graph_data
 
@@ -25,7 +25,7 @@ class Graph:
 
     @classmethod
     def _of(cls, space: StateSpace, by: Sequence[str], witness: Witness | None) -> Graph:
-        return cls(graph_data(space, by, witness))
+        return cls(graph_data(space, by, witness, may_fold=space.complete))
 
     def to_dot(self) -> str:
         from polynb.views.dot import graph_dot
@@ -63,7 +63,7 @@ class Pictures:
         ]
         machines.sort(key=lambda machine: machine[0])
         self._names = [name for _, name in machines if name in spaces and spaces[name].count][:_MOST_FIGURES]
-        self._drawn = {name: self._draw(spaces[name]) for name in self._names if name not in self._spaces}
+        self._drawn = {name: self._draw(name, spaces[name]) for name in self._names if name not in self._spaces}
 
     def space(self, qualified: str) -> StateSpace | None:
         return self._spaces.get(qualified)
@@ -71,24 +71,23 @@ class Pictures:
     def figures(self) -> list[GraphData]:
         for name in self._names:
             if name not in self._drawn:
-                self._drawn[name] = self._draw(self._spaces[name])
+                self._drawn[name] = self._draw(name, self._spaces[name])
         return [self._drawn[name] for name in self._names]
 
-    def _draw(self, space: StateSpace) -> GraphData:
+    def _draw(self, qualified: str, space: StateSpace) -> GraphData:
         # Folding takes every step again, which a picture that nobody asked for must not cost.
         affordable = space.complete and space.count * space.input_count <= 10_000_000
-        return graph_data(space, (), witness_of(self._report, space.name), may_fold=affordable)
+        return graph_data(space, (), witness_of(self._report, qualified), may_fold=affordable)
+
+
+def search_of(report: Report, qualified: str) -> SearchReport | None:
+    machines = ((file, search) for file in report.files for search in file.searches if search.kind == "machine")
+    return next((search for file, search in machines if f"{file.module}.{search.name}" == qualified), None)
 
 
 def witness_of(report: Report, qualified: str) -> Witness | None:
     """The witness of a machine's first finding, or else of its first note or warning."""
-    entries = [
-        entry
-        for file in report.files
-        for search in file.searches
-        if search.kind == "machine" and f"{file.module}.{search.name}" == qualified
-        for entry in search.diagnostics
-        if entry.witness and not entry.witness.reach
-    ]
+    search = search_of(report, qualified)
+    entries = [entry for entry in (search.diagnostics if search else ()) if entry.witness and not entry.witness.reach]
     entries.sort(key=lambda entry: entry.severity is not Severity.FINDING)
     return entries[0].witness if entries else None

@@ -33,6 +33,10 @@ class Refused(ValueError):
         self.report = report
 
 
+class NothingToDraw(ValueError):
+    """The program holds only types or policies."""
+
+
 class Program:
     """Made by `from_source`, `from_path` or a `%%poly` cell. Its text never changes."""
 
@@ -117,7 +121,7 @@ class Program:
         return self._report
 
     def _graph(self, machine: str | None, by: str | Sequence[str] | None, options: Options) -> Graph:
-        from polynb.program.graph import Graph, witness_of
+        from polynb.program.graph import Graph, search_of, witness_of
 
         documents = self._project.documents
         compilation = None if any(document.faults for document in documents) else compile_documents(documents)
@@ -130,7 +134,12 @@ class Program:
             space = spaces.get(qualified)
         else:
             report, space = self._report._report, self._pictures.space(qualified) if self._pictures else None
-        space = space or checker.explore(compilation, qualified, options)
+        if space is None:
+            search = search_of(report, qualified)
+            if search and search.instance and not search.instance.complete:
+                # An interrupt is no limit that could be applied again, so stop where the check did.
+                options = replace(options, max_states=max(1, search.instance.states))
+            space = checker.explore(compilation, qualified, replace(options, sample=None))
         return Graph._of(space, fields, witness_of(report, qualified))
 
 
@@ -142,7 +151,7 @@ def _find_machine(compilation: Compilation, name: str | None) -> tuple[str, tree
         if isinstance(declaration, tree.Machine)
     }
     if not machines:
-        raise BadArgument("machine", name, "a machine of the program, which has none")
+        raise NothingToDraw("the program has no machine to draw")
     bare = [machine.name.text for machine in machines.values()]
     matches = [key for key, machine in machines.items() if name in (None, key, machine.name.text)]
     # The module that was asked for comes first, and its machine is meant before those of the modules that it uses.

@@ -14,7 +14,7 @@ _BLUE = "#0072b2"
 _VERMILION = "#b84a00"
 _PURPLE = "#a14d7c"
 _GREEN = "#007a59"
-_FONT = "Helvetica,Arial,sans-serif"
+_FONT = "Helvetica"  # Graphviz has its metrics built in, under exactly this name
 
 _ONE_LINE = 26  # a state longer than this takes a line for each field
 _MOST_LINES = 6
@@ -25,8 +25,10 @@ def graph_dot(graph: GraphData, *, plain: bool = False) -> str:
     """A `plain` graph has no label on an arrow off the witness, and is far quicker to lay out."""
     fields = _telling_fields(graph)
     one_line = all(len(state_text({f: node.values[f] for f in fields})) <= _ONE_LINE for node in graph.nodes)
+    if len(fields) == 1 and not isinstance(graph.nodes[0].values[fields[0]], str):
+        one_line = False  # a bare number says nothing
     labels = {node.id: _node_lines(node, graph, fields, one_line) for node in graph.nodes}
-    key = f"a {'group' if graph.view == 'folded' else 'state'} is {'/'.join(fields)}" if one_line and fields else ""
+    key = f"a {'group' if graph.view == 'folded' else 'state'} is {'/'.join(fields)}" if one_line and fields[1:] else ""
     footer = [*textwrap.wrap(graph.caption, 90), *textwrap.wrap(" · ".join(filter(None, [key, *_legend(graph)])), 90)]
     dot = graphviz.Digraph(
         graph_attr={

@@ -18,6 +18,8 @@ MOST_NODES = 50
 _MOST_ARROWS = 120
 _NEARBY_NODES = 20
 _WITNESS_STEPS = 24
+# Telling an accepted step costs far more than trying a refused one.
+_MOST_STEPS_TOLD = 25_000
 _MOST_STEPS_TRIED = 200_000
 
 
@@ -108,12 +110,13 @@ def _expand(space: StateSpace, chosen: list[int], room: int) -> tuple[dict[tuple
     """The labels of the arrows among `chosen`, which grows breadth first to `room`, and how many were expanded."""
     labels: dict[tuple[str, str], list[str]] = {}
     affordable = _MOST_STEPS_TRIED // max(1, space.input_count)
-    expanded = 0
-    while expanded < min(len(chosen), affordable):
+    expanded = told = 0
+    while expanded < min(len(chosen), affordable) and told + space.input_count <= _MOST_STEPS_TOLD:
         source = chosen[expanded]
         expanded += 1
         inputs: dict[tuple[int, str], list[Mapping[str, Json]]] = {}
         for edge in space.edges(source):
+            told += 1
             if edge.target is not None:
                 inputs.setdefault((edge.target, edge.action), []).append(edge.data)
         for (target, action), data in inputs.items():

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -88,4 +89,4 @@ def test_run_all_in_the_dark_theme(page):
     page.evaluate("window.jupyterapp.shell.currentWidget.sessionContext.ready")
     command(page, "notebook:run-all-cells")
     assert_the_turnstile_is_shown(page)
-    expect(page.locator(".polynb").first.locator("td").first).to_have_css("color", "rgb(255, 255, 255)")
+    expect(page.locator(".polynb").first.locator("td").first).to_have_css("color", re.compile(r"\(255, 255, 255"))

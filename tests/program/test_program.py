@@ -87,8 +87,16 @@ def test_a_graph_needs_a_machine_its_fields_and_no_errors():
         program.graph("Gaet")
     with pytest.raises(ValueError, match="by must be one of mode, coins, not 'coin'"):
         program.graph("Gate", by=["coin"])
+    with pytest.raises(ValueError, match="no machine"):
+        Program.from_source("module types enum A { B }").graph()
     with pytest.raises(ValueError, match="PL0001"):
         Program.from_source("module").graph()
+
+
+def test_a_graph_of_a_large_stopped_search_stops_there_too():
+    program = Program.from_source(counters(9999, "abc"))
+    found = program.check(max_memory="60M").state_count
+    assert f"of {found:,} states found before the search stopped" in str(program.graph())
 
 
 def test_importing_polynb_loads_nothing_else():

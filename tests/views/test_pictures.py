@@ -29,6 +29,13 @@ def test_the_turnstile(snapshot):
     assert {"Locked/3", "deadlock", " 4. Push ", "Gate: showing 7 of 7 states"} <= set(words(program.graph().to_svg()))
 
 
+def test_a_reports_picture_is_the_graph_with_its_witness():
+    program = Program.from_source(TURNSTILE)
+    shown = base64.b64decode(re.search(r'base64,([^"]*)', page(program))[1]).decode()
+    assert shown == program.graph().to_svg()
+    assert " 4. Push " in words(shown)
+
+
 def test_a_lasso_marks_its_cycle_and_a_terminal_state():
     data = Program.from_path(EXAMPLES / "review.poly").graph()._data
     assert [(arrow.labels, arrow.in_cycle) for arrow in data.arrows if arrow.witness_steps] == [
@@ -82,7 +89,12 @@ def test_a_dense_graph_is_thinned_and_drawn():
     source = "module m machine M { state { n : 0..49 = 0 } action Set(to: 0..49) on Set { n' = to } }"
     graph = Program.from_source(source).graph()
     assert str(graph) == "M: showing 50 of 50 states; 120 of 2,500 arrows"
-    assert {str(n) for n in range(50)} <= set(words(graph.to_svg()))
+    assert {f"n: {n}" for n in range(50)} <= set(words(graph.to_svg()))
+
+
+def test_a_machine_with_very_many_inputs_says_what_it_leaves_out():
+    source = "module m machine M { state { n : 0..1 = 0 } action A(x: 0..599999) on A { n' = x % 2 } }"
+    assert "arrows out of 2 states left out" in page(Program.from_source(source))
 
 
 def test_a_layout_ends_at_its_deadline_and_the_next_one_works():
