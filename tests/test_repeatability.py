@@ -28,7 +28,7 @@ def test_reports_are_the_same_under_any_hash_seed(tmp_path, form):
         text = program_from_seed(seed).text.replace("module sample", f"module sample{seed}")
         (tmp_path / f"sample{seed}.poly").write_text(text, encoding="utf-8")
     runs = [poly("check", tmp_path, *form, environment={"PYTHONHASHSEED": seed}) for seed in ["0", "1", "31337"]]
-    assert [run.returncode for run in runs] == [1, 1, 1], runs[0].stdout + runs[0].stderr
+    assert [run.returncode for run in runs] == [1, 1, 1], runs[0].stdout[:2000] + runs[0].stderr
     assert runs[0].stdout == runs[1].stdout == runs[2].stdout
 
 

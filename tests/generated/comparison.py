@@ -43,6 +43,13 @@ def compare(sample):
     return Comparison(frozenset(_reached(file)), tuple(differences), transitions)
 
 
+def reached_by(sample):
+    """What `compare` would reach, from one check alone."""
+    compilation = compile_sources([Source("sample.poly", sample.text)])
+    [file] = check(compilation, Options(representatives=sample.representatives)).report.files
+    return set(_reached(file))
+
+
 def _differences(file, search, summary):
     instance = search.instance
     vacuous = {each.property for each in file.vacuous if each.subject == search.name}

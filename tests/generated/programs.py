@@ -10,7 +10,7 @@ from tests.generated.intents import Intents
 from tests.generated.outline import attach, outline_machine
 from tests.generated.properties import Properties
 from tests.generated.requests import add_decision, add_effect, add_retrieval
-from tests.generated.shapes import members
+from tests.generated.shapes import Opaque, members
 from tests.generated.vocabulary import Vocabulary
 
 MODULE = "sample"
@@ -35,7 +35,8 @@ def program_from_seed(seed):
             break
     bodies = ["\n".join(_machine(dice, machine, machines)) for machine in machines]
     parts = [*vocabulary.declarations, *bodies]
-    representatives = dice.choice([1, 1, 3]) if dice.chance(0.06) else None
+    opaque = any(isinstance(slot.shape, Opaque) for slot in machines[0].fields)
+    representatives = dice.choice([1, 1, 1, 3]) if dice.chance(0.5 if opaque and dice.careful else 0.06) else None
     options = [f"// options: --representatives {representatives}"] if representatives else []
     lines = [f"// seed: {seed}", *options, f"module {MODULE}", *(dice.shuffled(parts) if dice.chance(0.2) else parts)]
     return Sample(seed, "\n".join(lines) + "\n", representatives)

@@ -3,7 +3,7 @@
 from hypothesis import Phase, given, note, settings
 
 from tests.generated import soak
-from tests.generated.comparison import compare
+from tests.generated.comparison import compare, reached_by
 from tests.generated.programs import program_from_seed, well_typed_programs
 from tests.generated.shrink import shrink
 
@@ -24,9 +24,9 @@ def test_checkers_agree(sample):
 def test_generated_programs_reach_every_result():
     missing = VERDICTS | SEARCH_CODES | EFFECT_CODES | CORNERS
     for seed in range(400):
-        comparison = compare(program_from_seed(seed))
-        assert comparison.differences == (), f"seed {seed}"
-        missing -= comparison.reached
+        reached = reached_by(program_from_seed(seed))
+        assert "REFUSED" not in reached, f"seed {seed}"
+        missing -= reached
         if not missing:
             break
     assert missing == set()
