@@ -12,7 +12,7 @@ CHUNK_BYTES = 8 * 2**20
 FIRST_TABLE_BITS = 10
 # Small tables grow fourfold, since memory is then cheap and rehashing is not.
 SMALL_TABLE_BITS = 22
-MOST_LOAD = 0.55
+MOST_LOAD = 0.72
 
 
 def chunk_bits(stride: int) -> int:
