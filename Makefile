@@ -24,8 +24,10 @@ lint: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python -m tests.bench $(PROGRAMS)
 
+# pip leaves an editable install uncompiled, and where Python may not write bytecode that would slow every start.
 $(INSTALLED): pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --disable-pip-version-check --editable '.[dev]'
+	$(BIN)/python -m compileall -q polynb
 	@touch $@
 
 # pip comes last in a new environment, so one that was left half made is made again.
