@@ -19,12 +19,13 @@ from polynb.syntax import tree
 
 def compile_sources(sources: Sequence[Source]) -> Compilation:
     """Mistakes in the sources are diagnostics of the result; none of them raises."""
-    parsed = [syntax.parse(source.text) for source in sources]
-    scopes = {
-        position: ModuleScope(source, result)
-        for position, (source, result) in enumerate(zip(sources, parsed, strict=True))
-        if isinstance(result, tree.Module)
-    }
+    parsed = [syntax.parse_around_refusals(source.text) for source in sources]
+    scopes = {}
+    for position, (source, (root, errors)) in enumerate(zip(sources, parsed, strict=True)):
+        if root is not None:
+            scopes[position] = ModuleScope(source, root)
+            for error in errors:
+                scopes[position].report.error(Code.NOT_IN_MILESTONE, error.span, error.message, error.hint)
     complete = len(scopes) == len(sources)
     modules = list(scopes.values())
     _declare(modules, complete=complete)
@@ -33,12 +34,12 @@ def compile_sources(sources: Sequence[Source]) -> Compilation:
     if complete and not _has_errors(modules):
         limit_inputs(model, modules)
     units = []
-    for position, (source, result) in enumerate(zip(sources, parsed, strict=True)):
-        if isinstance(result, tree.Module):
+    for position, (source, (root, errors)) in enumerate(zip(sources, parsed, strict=True)):
+        if root is not None:
             report, module = scopes[position].report, lowered[position]
-            units.append(Unit(source, result, module.name, module.digest, report.diagnostics, report.spans))
+            units.append(Unit(source, root, module.name, module.digest, report.diagnostics, report.spans))
         else:
-            units.append(Unit(source, None, None, None, result, {}))
+            units.append(Unit(source, None, None, None, errors, {}))
     return Compilation(tuple(units), model if complete and not _has_errors(modules) else None)
 
 

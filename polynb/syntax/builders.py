@@ -14,10 +14,14 @@ Builder = Callable[..., object]
 
 
 class SetAside(Struct, frozen=True):
-    """A form of the language that polynb recognises only to refuse it."""
+    """A form of the language that polynb recognises only to refuse it.
+
+    `stand_in` takes its place in the tree, so that the rest can still be compiled. An empty list leaves no node.
+    """
 
     form: str
     span: Span
+    stand_in: object
 
 
 @cache
@@ -62,8 +66,8 @@ def _sequence(*values: object, span: Span) -> tuple[object, ...]:
     return values
 
 
-def _set_aside(form: str) -> Builder:
-    return lambda *values, span: SetAside(form, span)
+def _tracked_send(receiver: tree.Expr, invocation: tree.Invocation, name: tree.Name, *, span: Span) -> SetAside:
+    return SetAside("a tracked send (`send … as …`)", span, tree.Send(receiver, invocation, span=span))
 
 
 _SPECIAL: dict[str, Builder] = {
@@ -86,8 +90,8 @@ _SPECIAL: dict[str, Builder] = {
     "total": _arithmetic,
     "product": _arithmetic,
     "construct": _construct,
-    "workflow": _set_aside("a `workflow` declaration"),
-    "world": _set_aside("a `world` declaration"),
-    "migration": _set_aside("a migration (`version … from …`)"),
-    "tracked_send": _set_aside("a tracked send (`send … as …`)"),
+    "workflow": lambda *values, span: SetAside("a `workflow` declaration", span, []),
+    "world": lambda *values, span: SetAside("a `world` declaration", span, []),
+    "migration": lambda version, *values, span: SetAside("a migration (`version … from …`)", span, version),
+    "tracked_send": _tracked_send,
 }

@@ -24,30 +24,35 @@ _MAX_HEIGHT = 30 * MAX_DEPTH
 
 def parse(text: str) -> tree.Module | tuple[Diagnostic, ...]:
     """The tree of a module, or why there is none."""
-    result: tree.Module | tuple[Diagnostic, ...] = _parse(text, "module")
-    return result
+    module, errors = parse_around_refusals(text)
+    return module if module and not errors else errors
+
+
+def parse_around_refusals(text: str) -> tuple[tree.Module | None, tuple[Diagnostic, ...]]:
+    """The tree and the errors. Forms that are set aside are errors that leave a tree of all the rest."""
+    return _parse(text, "module")
 
 
 def parse_members(text: str) -> tuple[tree.Member, ...] | tuple[Diagnostic, ...]:
     """The tree of a fragment that holds members of a machine (perhaps none), or why there is none."""
-    result: tuple[tree.Member, ...] | tuple[Diagnostic, ...] = _parse(text, "members")
-    return result
+    members, errors = _parse(text, "members")
+    return errors or members
 
 
-def _parse(text: str, start: str) -> Any:
+def _parse(text: str, start: str) -> tuple[Any, tuple[Diagnostic, ...]]:
     if refusal := check_text(text):
-        return (refusal,)
+        return None, (refusal,)
     parser = _Parser(Source(text), start)
     try:
         result = parser.run()
     except Unreadable as error:
-        return (error.diagnostic,)
+        return None, (error.diagnostic,)
     module = result.name.text if isinstance(result, tree.Module) else None
     refusals = tuple(
         Diagnostic(Code.NOT_IN_MILESTONE, Severity.ERROR, f"polynb does not support {form.form}", form.span, module)
         for form in parser.set_aside
     )
-    return refusals or result
+    return result, refusals
 
 
 class _Entry(NamedTuple):
@@ -112,6 +117,7 @@ class _Parser:
             value = builder(production.builder)(*_spliced(picked), span=span)
             if isinstance(value, SetAside):
                 self.set_aside.append(value)
+                value = value.stand_in
             depth += type(value) in _NESTING
             if depth > MAX_DEPTH:
                 raise _too_deep(span)

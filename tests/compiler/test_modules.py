@@ -102,3 +102,20 @@ def test_layout_changes_no_model_and_each_node_has_a_place():
     [unit] = compiled(text).units
     nodes = [each.node for each in walk(model_of(text)) if hasattr(each, "node")]
     assert sorted([*nodes, "machine/App/terminal"]) == sorted(unit.spans)
+
+
+def test_a_form_that_is_set_aside_hides_no_other_error():
+    text = """module m
+        world w { }
+        workflow a-b runs m.M { }
+        machine M {
+          version 2 from 1 { }
+          state { peer: Ref<M> = none }
+          action A()
+          on A { send peer <- A() as sent }
+          invariant typo: pear == none
+        }
+        world v { }"""
+    found = [(each.span.line, each.code) for each in compiled(text).units[0].diagnostics]
+    assert found == [(2, "PL0901"), (3, "PL0901"), (5, "PL0901"), (8, "PL0901"), (9, "PL1001"), (11, "PL0901")]
+    assert compiled("module m world w { }").model is None
