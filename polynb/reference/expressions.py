@@ -317,6 +317,8 @@ class Expressions:
         name = root.text if isinstance(root, tree.Name) else None
         if name is None:
             value = self.compile(root, scope)
+        elif name == "none" and path == ["count"] and not self._variable(name, scope):
+            value = fixed(None, ITEMS)
         elif path[0] in self.fields and ((name == "pre" and scope.fields) or (name == "post" and scope.judging)):
             field = path.pop(0)
             read: Run = (lambda frame: frame.state[field]) if name == "pre" else (lambda frame: frame.post[field])

@@ -124,16 +124,19 @@ class Inputs:
 
     def _parameter(self, action: str, name: str, slot: Slot) -> Domain:
         usage, parameter = self._usage, (action, name)
+        if slot.type is STRING and action in self._machine.statements.completion_keys:
+            return Listed(sorted(self._machine.statements.completion_keys[action]))
         if slot.domain is not None:
             return Listed(slot.domain)
-        if slot.type is STRING:
-            return Listed(sorted(self._machine.statements.completion_keys[action]))
         span = Range(0, 1000) if slot.type is CONF else slot.type
         if not isinstance(span, Range) or parameter in usage.kept_whole:
             return self._values(slot.type)
         comparisons = list(usage.comparisons[parameter])
         for payload in usage.emitted_as[parameter]:
             comparisons += [("==", value) for value in usage.payloads_tested[payload]]
+        for asked in self._machine.decisions.values():
+            if asked.ok == action and name in asked.constants:
+                comparisons.append(("==", asked.constants[name]))
         for decided, part, comparison in self._in_policies if slot.type is CONF else ():
             decision = self._machine.decisions.get(decided)
             if decision and decision.ok == action and decision.reply.get(name) == part:

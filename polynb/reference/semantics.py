@@ -61,6 +61,7 @@ class Semantics:
             action: [(name, slot.domain) for name, slot in params.items() if slot.strict and slot.domain is not None]
             for action, params in self.actions.items()
         }
+        self._completions = self.statements.completion_keys
         self._bodies = {
             action: [name for name, slot in params.items() if CONTENT in places([slot.type])]
             for action, params in self.actions.items()
@@ -85,11 +86,10 @@ class Semantics:
         return Step("unhandled" if reason is None else "rejected", reason, state, ())
 
     def _refusal(self, frame: Frame, stored: Container[str] | None) -> str | None:
-        """Why an input never reaches the guards. None of these reasons applies to an input that the search offers."""
+        """Why an input never reaches the guards."""
         action = frame.action
-        for name, domain in self._strict[action]:
-            if frame.data[name] not in domain:
-                return "outside-check-domain"
+        if self._is_outside_domain(frame):
+            return "outside-check-domain"
         if action not in self._handlers:
             return None
         if action in self.claims and (not self.claims[action].holds(frame.claims) or None in frame.claims.values()):
@@ -100,9 +100,15 @@ class Semantics:
                     return "content-missing"
         return None
 
+    def _is_outside_domain(self, frame: Frame) -> bool:
+        return any(frame.data[name] not in domain for name, domain in self._strict[frame.action])
+
     def handle(self, frame: Frame) -> None:
         """Runs the guards and the handler, and leaves the result in the frame."""
-        if handler := self._handlers.get(frame.action):
+        # A child's key is the only value that the search offers from outside a check domain.
+        if frame.action in self._completions and self._is_outside_domain(frame):
+            frame.reason = "outside-check-domain"
+        elif handler := self._handlers.get(frame.action):
             frame.reason = reason = handler(frame)
             if reason is None:
                 frame.post = frame.state | frame.writes

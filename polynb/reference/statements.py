@@ -306,8 +306,7 @@ class Statements:
                 parts[name] = self.expressions.compile(node, scope, kind).run
                 continue
             parts[name] = self._read(parameter[1])
-            if isinstance(kind, Range):
-                usage.comparisons[parameter] += [(">=", kind.low), ("<=", kind.high)]
+            usage.comparisons[parameter] += params[name].comparisons()
             if effect is not None:
                 usage.emitted_as[parameter].add((effect, name))
         return self._data(receiver, parts, params)

@@ -95,6 +95,15 @@ class Slot(Struct, frozen=True):
     def admits(self, value: Value) -> bool:
         return self.type.holds(value) and (self.domain is None or not self.strict or value in self.domain)
 
+    def comparisons(self) -> list[tuple[str, int]]:
+        """Those that decide whether it admits an integer."""
+        found = [(">=", self.type.low), ("<=", self.type.high)] if isinstance(self.type, Range) else []
+        if self.domain is None or not self.strict:
+            return found
+        if isinstance(self.domain, range):
+            return [*found, (">=", self.domain[0]), ("<=", self.domain[-1])]
+        return [*found, *(("==", value) for value in self.domain)]
+
 
 Slots = dict[str, Slot]
 

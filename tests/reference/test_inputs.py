@@ -8,7 +8,7 @@ from polynb.reference import Input
 from polynb.reference.expressions import MIRRORED, OPERATORS
 from polynb.reference.inputs import classes
 from polynb.reference.types import Range
-from tests.reference.programs import machine, offered
+from tests.reference.programs import findings, machine, offered
 
 
 @given(st.lists(st.tuples(st.sampled_from(sorted(MIRRORED)), st.integers(-8, 8)), max_size=5))
@@ -38,6 +38,45 @@ def test_a_range_is_cut_only_where_each_use_allows(body, member, values):
     subject = machine(f"""machine M {{ state {{ b: bool = false }} action A(n: -2..5)
         effect e(v: 0..4) {{ labels {{ exec }} }} on A {{ {body} }} {member} }}""")
     assert offered(subject, "n") == values
+
+
+@pytest.mark.parametrize("receiver", ["emit e(n)", "decide d(n)"])
+@pytest.mark.parametrize(
+    ("check", "values", "undeliverable"),
+    [
+        ("check 2..5", [0, 2, 6], 0),
+        ("check 0..5", [0, 6], 6),
+        ("check { 0, 4 }", [0, 1, 4], 1),
+        ("check 2..5 disclosed", [0], None),
+    ],
+)
+def test_a_strict_domain_cuts_the_range_that_is_passed_to_it(receiver, check, values, undeliverable):
+    subject = machine(f"""machine M {{ state {{ b: bool = false }} action A(n: 0..9) action Got(yes: bool) action Lost()
+        effect e(v: 0..9 {check}) {{ labels {{ exec }} }}
+        decision d(v: int {check}) -> bool {{ provider "p" timeout 1s ok(r) -> Got(r.answer) failed -> Lost() }}
+        on A {{ b' = !b  {receiver} }} on Got {{ b' = yes }} on Lost {{ b' = false }} }}""")
+    assert offered(subject, "n") == values
+    witnesses = [witness for code, _, witness in findings(subject) if code == "PL5408"]
+    assert witnesses == ([] if undeliverable is None else [f"A({undeliverable})"])
+
+
+def test_a_constant_of_an_ok_outcome_is_offered():
+    subject = machine("""machine M { state { b: bool = false }
+        action Got(yes: bool, n: 0..90, c: Conf) action Lost(k: 0..9) effect pay() { labels { exec } class compensable }
+        decision d() -> bool { provider "p" timeout 1s ok(r) -> Got(r.answer, 7, 0.9) failed -> Lost(3) }
+        on Got { b' = !b  emit pay() } on Lost { b' = false } }""")
+    assert [offered(subject, name) for name in ("n", "c", "k")] == [[0, 7], [0, 900], [0]]
+    assert findings(subject) == [("PL6201", "d", "Got(False,7,900)")]
+
+
+def test_a_completion_is_offered_its_keys_whatever_its_check():
+    subject = machine("""type Seen = { b: bool }  machine Child { state { b: bool = false } terminal b }
+        machine M { state { b: bool = false } action Go()
+          action Done(childKey: string check { "z", "x" }, childState: Seen)
+          on Go { b' = !b  spawn Child as z on complete -> Done  spawn Child as a on complete -> Done }
+          on Done { b' = true }  reject property refused: !rejected("outside-check-domain") }""")
+    assert offered(subject, "childKey") == ["a", "z"]
+    assert findings(subject) == [("PL3003", "refused", "Done(a,{'b': False})")]
 
 
 def test_the_widest_range_is_cut_without_being_walked():
