@@ -5,7 +5,7 @@ from msgspec import Struct
 from polynb.diagnostics.codes import Code, Severity
 
 
-class Span(Struct, frozen=True, order=True):
+class Span(Struct, frozen=True, order=True, gc=False):
     """Lines and columns count characters from 1, and the end is exclusive. LF, CRLF and CR each end a line."""
 
     line: int

@@ -17,6 +17,7 @@ STATES = load_tables().states
 PRODUCTIONS = load_tables().productions
 KEYWORDS = frozenset(load_tables().keywords)
 EXPRESSION_KEYWORDS = frozenset({"true", "false", "forall", "exists"})
+_AMBIGUOUS = KEYWORDS | {"{", ">="}
 
 # Readings that both last this many tokens count as a tie, which the keyword wins.
 _HORIZON = 64
@@ -46,7 +47,9 @@ def expected(stack: Stack) -> set[str]:
 
 
 def read(stack: Stack, source: Source, token: Token) -> Token | None:
-    """`token` with the kind that it has in this place, or None if it cannot stand here."""
+    """`token` with the kind that it has in this place, or None if it has none. A token of only one kind is not tested."""
+    if token.text not in _AMBIGUOUS and "DASHED" not in STATES[stack[0]].shifts:
+        return token
     options = _readings(stack, source, token)
     if len(options) == 2 and _lasts_longer(stack, source, options[1], than=options[0]):
         return options[1]
@@ -60,14 +63,14 @@ def _readings(stack: Stack, source: Source, token: Token) -> list[Token]:
         if "DASHED" in STATES[stack[0]].shifts:
             return [as_dashed(source.text, token)]
         if token.text in KEYWORDS:
-            options = [token._replace(kind=token.text), token]
+            options = [Token(token.text, token.text, token.start, token.end), token]
             if token.text in EXPRESSION_KEYWORDS and fits(stack, "!") and scan(source.text, token.end).kind != ":":
                 options.pop()
     elif token.kind == "{":
         if fits(stack, "_SKIPPED"):
             return [as_skipped(source, token)]
         if opens_payload(source.text, token) and fits(stack, "_PAYLOAD"):
-            return [token._replace(kind="_PAYLOAD")]
+            return [Token("_PAYLOAD", token.text, token.start, token.end)]
     elif token.kind == ">=" and not fits(stack, ">="):
         options = [Token(">", ">", token.start, token.start + 1)]  # as in `Ref<M>= none`
     return [option for option in options if fits(stack, option.kind)]

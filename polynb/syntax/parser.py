@@ -1,6 +1,7 @@
 """Runs the LALR tables over the tokens and builds the tree, without recursion."""
 
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Any
 
 from polynb.diagnostics import Code, Diagnostic, Severity, Span
 from polynb.syntax import tree
@@ -16,6 +17,10 @@ _NESTING = frozenset({
     tree.Negate, tree.Arithmetic, tree.Compare, tree.In, tree.Is, tree.Has, tree.And, tree.Or, tree.Implies,
     tree.Quantified, tree.If, tree.Match, tree.For, tree.MapType,
 })  # fmt: skip
+# The productions that only give one value another rule's name.
+_RENAMINGS = frozenset(
+    number for number, each in enumerate(PRODUCTIONS) if (each.length, each.builder, each.picks) == (1, PASS, (0,))
+)
 _OPENING = frozenset({"(", "[", "{", "_PAYLOAD"})
 _CLOSING = frozenset({")", "]", "}"})
 # No source within the depth limit stacks this high. It stops `!!!!…` long before the first node is built.
@@ -55,65 +60,73 @@ def _parse(text: str, start: str) -> tuple[Any, tuple[Diagnostic, ...]]:
     return result, refusals
 
 
-class _Entry(NamedTuple):
-    """The top of the stack. `depth` is how far `value` nests, and `height` counts the entries."""
-
-    state: int
-    below: Any
-    value: Any
-    start: int
-    depth: int
-    height: int
+# The top of the stack: state, the entry below, value, start offset, how deep the value nests, and the stack's height.
+# It is a plain tuple because a named one takes several times as long to make.
+_Entry = tuple[int, Any, Any, int, int, int]
 
 
 class _Parser:
     def __init__(self, source: Source, start: str) -> None:
         self.source = source
         self.set_aside: list[SetAside] = []
-        self._top = _Entry(load_tables().starts[start], None, None, 0, 0, 0)
-        self._end = 0
+        self._start = load_tables().starts[start]
         self._open: list[Token] = []
 
     def run(self) -> Any:
+        source = self.source
+        top: _Entry = (self._start, None, None, 0, 0, 0)
         previous: tuple[Stack, Token] | None = None
+        end = 0
         while True:
-            scanned = scan(self.source.text, self._end)
-            token = read(self._top, self.source, scanned)
-            if token is None:
+            scanned = scan(source.text, end)
+            token = read(top, source, scanned)
+            reduced = token and self._reduce_before(top, token, end)
+            if token is None or reduced is None:
                 from polynb.syntax.mistakes import Mistake
 
-                raise Mistake(self.source, self._top, scanned, previous, self._open).explain()
-            previous = (self._top, token)
-            while token.kind not in (state := STATES[self._top.state]).shifts:
-                self._reduce(PRODUCTIONS[state.reductions.get(token.kind, state.default or 0)], token)
+                raise Mistake(source, top, scanned, previous, self._open).explain()
             if token.kind == END:
-                return self._top.value
-            self._shift(token, state.shifts[token.kind])
+                return reduced[2]
+            previous, top, end = (top, token), self._shift(reduced, token), token.end
 
-    def _shift(self, token: Token, state: int) -> None:
-        if token.kind in _OPENING:
+    def _shift(self, top: _Entry, token: Token) -> _Entry:
+        kind, height = token.kind, top[5]
+        if kind in _OPENING:
             self._open.append(token)
-        elif token.kind in _CLOSING:
+        elif kind in _CLOSING:
             self._open.pop()
-        if len(self._open) > MAX_DEPTH or self._top.height > _MAX_HEIGHT:
+        if len(self._open) > MAX_DEPTH or height > _MAX_HEIGHT:
             raise _too_deep(self.source.span(token.start, token.end))
-        self._top = _Entry(state, self._top, value_of(token, self.source), token.start, 0, self._top.height + 1)
-        self._end = token.end
+        return (STATES[top[0]].shifts[kind], top, value_of(token, self.source), token.start, 0, height + 1)
 
-    def _reduce(self, production: Production, following: Token) -> None:
-        below, start, depth = self._top, following.start, 0
+    def _reduce_before(self, top: _Entry, token: Token, end: int) -> _Entry | None:
+        """The stack on which `token` can be shifted, if there is one. `end` is where the last token ended."""
+        kind = token.kind
+        while kind not in (state := STATES[top[0]]).shifts:
+            number = state.reductions.get(kind, state.default)
+            if number is None:
+                return None
+            if number in _RENAMINGS:
+                top = (_after_renamings(top[0], top[1][0], kind), top[1], top[2], top[3], top[4], top[5])
+            else:
+                top = self._reduce(top, PRODUCTIONS[number], token.start, end)
+        return top
+
+    def _reduce(self, below: _Entry, production: Production, start: int, end: int) -> _Entry:
+        depth = 0
         values = []
         for _ in range(production.length):
-            values.append(below.value)
-            start, depth, below = below.start, max(depth, below.depth), below.below
-        values.reverse()
-        picked = [None if index is None else values[index] for index in production.picks]
+            _, below, value, start, nested, _ = below
+            values.append(value)
+            if nested > depth:
+                depth = nested
+        picked = [None if index is None else values[~index] for index in production.picks]
         if production.builder == PASS:
             value = picked[0]
         elif production.builder == GATHER:
             value = _spliced(picked)
         else:
-            span = self.source.span(start, self._end)
+            span = self.source.span(start, end)
             value = builder(production.builder)(*_spliced(picked), span=span)
             if isinstance(value, SetAside):
                 self.set_aside.append(value)
@@ -121,15 +134,31 @@ class _Parser:
             depth += type(value) in _NESTING
             if depth > MAX_DEPTH:
                 raise _too_deep(span)
-        self._top = _Entry(STATES[below.state].gotos[production.rule], below, value, start, depth, below.height + 1)
+        return (STATES[below[0]].gotos[production.rule], below, value, start, depth, below[5] + 1)
+
+
+@cache
+def _after_renamings(state: int, below: int, kind: str) -> int:
+    """The state after a whole run of renamings, such as the ten that turn a name into an expression."""
+    while kind not in (current := STATES[state]).shifts:
+        number = current.reductions.get(kind, current.default)
+        if number is None or number not in _RENAMINGS:
+            break
+        state = STATES[below].gotos[PRODUCTIONS[number].rule]
+    return state
 
 
 def _spliced(values: list[Any]) -> list[Any]:
     """`values` with gathered lists opened up. A leading list is extended in place, so long repeats take linear time."""
-    leading = bool(values) and isinstance(values[0], list)
+    if list not in map(type, values):
+        return values
+    leading = isinstance(values[0], list)
     spliced: list[Any] = values[0] if leading else []
     for value in values[leading:]:
-        spliced += value if isinstance(value, list) else [value]
+        if isinstance(value, list):
+            spliced += value
+        else:
+            spliced.append(value)
     return spliced
 
 

@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from polynb.diagnostics import Code, Span
 from polynb.syntax import tree
@@ -34,7 +35,7 @@ _PAYLOAD = re.compile(rf"{_GAP}{_NAME}{_GAP}:")
 _BRACE = re.compile(rf'//[^\n]*|{_STRING}|"[^\n]*|([{{}}])')
 
 
-class Token(NamedTuple):
+class Token(Struct, frozen=True, gc=False):
     """`kind` is a token class of the grammar, or the text of a sign or keyword. `start` and `end` are offsets."""
 
     kind: str

@@ -5,8 +5,11 @@ from msgspec import Struct
 from polynb.diagnostics import Span
 
 
-class Node(Struct, frozen=True, kw_only=True):
-    """`span` is keyword-only, so patterns such as `case Not(operand)` leave it out."""
+class Node(Struct, frozen=True, kw_only=True, gc=False):
+    """`span` is keyword-only, so patterns such as `case Not(operand)` leave it out.
+
+    A tree has no cycles, so the garbage collector need not walk it.
+    """
 
     span: Span
 
