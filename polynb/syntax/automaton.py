@@ -47,7 +47,7 @@ def expected(stack: Stack) -> set[str]:
 
 
 def read(stack: Stack, source: Source, token: Token) -> Token | None:
-    """`token` with the kind that it has in this place, or None if it has none. A token of only one kind is not tested."""
+    """`token` with the kind that it has here, or None if none fits. Where there is no choice, it may not fit either."""
     if token.text not in _AMBIGUOUS and "DASHED" not in STATES[stack[0]].shifts:
         return token
     options = _readings(stack, source, token)

@@ -4,6 +4,7 @@ import unicodedata
 
 from polynb.diagnostics import Code, did_you_mean
 from polynb.syntax.automaton import EXPRESSION_KEYWORDS, KEYWORDS, Stack, expected
+from polynb.syntax.habits import NO_CONDITIONAL, advice, misplaced
 from polynb.syntax.source import Source, Unreadable
 from polynb.syntax.tokens import BAD, END, MS_PER_UNIT, Token, braces, scan
 
@@ -21,6 +22,7 @@ _NOUNS = {
 _COMPARISONS = {"==", "!=", "<", "<=", ">", ">=", "in", "is", "has"}
 _OPERATORS = _COMPARISONS | {"+", "-", "*", "/", "%", "&&", "||", "implies", "spawned", ".", "[", "(", "_PAYLOAD"}
 _OPERANDS = {"NAME", "PRIMED", "INT", "DECIMAL", "STRING", "(", "[", "{", "!", "-", *EXPRESSION_KEYWORDS}
+_SET_ASIDE = {"workflow", "world"}
 # What people type or paste, and how poly spells it.
 _SPELLINGS = {
     "and": "&&", "or": "||", "&": "&&", "|": "||", "=": "==", "==": "=", "=>": "->", "->": "=>",
@@ -36,6 +38,7 @@ _STRAY = {
     "/*": ("poly has no `/* … */` comments", _COMMENT_ADVICE),
     '"': ("this string is not closed before the end of its line", 'end it with `"`; write a line break as `\\n`'),
     "'": ("a single quote can only be a prime, directly after a field's name", "a string takes double quotes"),
+    "?": ("`?` has no meaning in poly", NO_CONDITIONAL),
     "`": ("a backtick cannot stand here", "if this was pasted from Markdown, remove the fence around it"),
     "\0": ("the text holds a NUL character, so it may be UTF-16 or not text at all", "save it with the UTF-8 encoding"),
 }
@@ -67,7 +70,8 @@ class Mistake:
                 message, did_you_mean(token.text, ["module"]) or "start with a line such as `module shop`"
             )
         message = f"expected {_summary(self.expected)}, found {_shown(token)}"
-        return self._error(message, self._habit() or self._misread_word() or self._typo() or self._unbalanced())
+        hint = advice(self.before, token, self.after, self.expected) or self._habit() or self._misread_word()
+        return self._error(message, hint or self._typo() or self._unbalanced() or misplaced(token, self.expected))
 
     def _error(self, message: str, hint: str | None, at: Token | None = None) -> Unreadable:
         at = at or self.token
@@ -84,7 +88,7 @@ class Mistake:
         """Advice for something that another language would accept."""
         text, before, fitting = self.token.text, self.before, self.expected
         touching = before.end == self.token.start
-        if "PRIMED" in fitting and self.token.kind == "NAME" and self.after.kind in ("=", "[", "."):
+        if "PRIMED" in fitting and self.token.kind == "NAME" and self.after.kind in ("=", "[", ".", ":"):
             if self.after.kind == "[":
                 return f"write one entry of a map as `{text}' = {text} with [key] = value`"
             return f"a write needs a prime and gives the whole value: `{text}' = …`"
@@ -182,6 +186,8 @@ def _summary(kinds: set[str]) -> str:
         kinds, phrases = kinds - _OPERANDS, ["an expression"]
     elif "&&" in kinds:
         kinds, phrases = kinds - _OPERATORS, ["an operator"]
+    if "enum" in kinds:
+        kinds -= _SET_ASIDE
     words = [f"`{kind}`" for kind in sorted(kinds - _NOUNS.keys(), key=lambda kind: (kind not in KEYWORDS, kind))]
     *most, last = words + phrases + [noun for kind, noun in _NOUNS.items() if kind in kinds]
     return f"{', '.join(most)} or {last}" if most else last

@@ -80,7 +80,7 @@ class _Parser:
         while True:
             scanned = scan(source.text, end)
             token = read(top, source, scanned)
-            reduced = token and self._reduce_before(top, token, end)
+            reduced = self._reduce_before(top, token, end) if token else None
             if token is None or reduced is None:
                 from polynb.syntax.mistakes import Mistake
 
