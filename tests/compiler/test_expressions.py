@@ -212,3 +212,16 @@ def test_intervals_hold_every_result(operator):
         assert all(bounds.low <= result <= bounds.high for result in results)
         if results and (operator != "%" or (left.low == left.high and right.low == right.high)):
             assert bounds == Range(min(results), max(results))
+
+
+@pytest.mark.parametrize(
+    ("statements", "hint"),
+    [
+        ("flag' = «True»", "write `true`"),
+        ("flag' = flag == «False»", "write `false`"),
+        ('door\' = «"Shut"»', "write `Shut`"),
+        ('flag\' = door == «"Shut"»', "write `Shut`"),
+    ],
+)
+def test_a_value_in_the_spelling_of_another_language(statements, hint):
+    assert hint in marked(PROGRAM % statements).hint

@@ -107,8 +107,8 @@ def _matching(context: Context, node: tree.Expr, leading: Typed, leader: tree.Ex
     if isinstance(node, tree.Bool):
         return context.coerce(leading, found.type, leader)
     message = f"these cannot be compared: {context.describe(leader, leading)}, and {context.describe(node, found)}"
-    hint = None
-    if isinstance(leading.type, Union):
+    hint = context.respelling(node, leading.type)
+    if hint is None and isinstance(leading.type, Union):
         hint = f"`{context.module.spell(leading.type)}` has {listed(leading.type.names)}"
     context.report.mismatch(node, message, hint)
     return WRONG

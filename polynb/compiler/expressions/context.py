@@ -11,7 +11,7 @@ from polynb.compiler.spelling import quote
 from polynb.compiler.types import BOOL, INVALID, NONE, TRI, fits, is_integer, misuse_code
 from polynb.diagnostics import Code
 from polynb.model.expressions import Constant, Expression
-from polynb.model.types import Bool, Items, Opaque, Type
+from polynb.model.types import Bool, Items, Opaque, Type, Union
 from polynb.syntax import tree
 
 _NOT_BINDERS = frozenset({"pre", "post", "action", "self", "none"})
@@ -44,7 +44,9 @@ class Context(ABC):
         if fits(found.type, expected):
             return Typed(Constant(None, expected), expected) if found.type is NONE else found
         needed = self.module.spell(expected)
-        if found.type is TRI and isinstance(expected, Bool):
+        if found.type is TRI and isinstance(expected, Bool) and (hint := self.respelling(node, expected)):
+            self.report.error(Code.TRI_WHERE_BOOL_EXPECTED, node, f"{quote(node)} is a `Tri`, not a `bool`", hint)
+        elif found.type is TRI and isinstance(expected, Bool):
             message = f"{quote(node)} is a `Tri`, which may be `Unknown`, but a `bool` is needed"
             self.report.error(Code.TRI_WHERE_BOOL_EXPECTED, node, message, "test it with `is True`")
         elif isinstance(node, tree.String) and isinstance(expected, Opaque | Items):
@@ -52,7 +54,8 @@ class Context(ABC):
                 misuse_code(expected), node, f"a `{needed}` cannot be written as text; its only constant is `none`"
             )
         else:
-            self.report.mismatch(node, f"{self.describe(node, found)}, but `{needed}` is needed here")
+            message = f"{self.describe(node, found)}, but `{needed}` is needed here"
+            self.report.mismatch(node, message, self.respelling(node, expected))
         return WRONG
 
     def condition(self, node: tree.Expr) -> Expression:
@@ -83,6 +86,15 @@ class Context(ABC):
         """A name for the model that no other local of this handler or property has."""
         self._local_count += 1
         return f"{name}#{self._local_count}"
+
+    def respelling(self, node: tree.Expr, expected: Type) -> str | None:
+        """A hint for a value of `expected` that is written as another language would write it."""
+        match node, expected:
+            case tree.Name("True" | "False" as word), Bool():
+                return f"write `{word.lower()}`"
+            case tree.String(word), Union() if word in expected.names:
+                return f"a constructor has no quotes: write `{word}`"
+        return None
 
     def bind(self, name: tree.Name, value: Typed) -> None:
         """Makes a local that lasts to the end of the current block."""
