@@ -64,7 +64,8 @@ def test_a_missing_file_is_refused_in_text_and_json(poly):
     [
         ("chekc", "chekc"),
         ("check hello.poly --jsno", "--jsno"),
-        ("check hello.poly other.poly", "other.poly"),
+        ("check hello.poly other.poly", "one path, which may be a folder of several files; left over: 'other.poly'"),
+        ("explain PL3201 PL3001", "takes one code"),
         ("check hello.poly --max-states -1", "--max-states must be a whole number above zero, not '-1'"),
         ("check hello.poly --timeout", "--timeout"),
         ("check hello.poly --reference none", "none"),

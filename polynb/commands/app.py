@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError
+from cyclopts import App, CycloptsError, UnusedCliTokensError
 
 from polynb.commands.check import check
 from polynb.commands.explain import explain
@@ -20,6 +20,8 @@ def run(arguments: Sequence[str], door: Door) -> Outcome:
         app.command(command)
     try:
         chosen, bound, _ = app.parse_args(list(arguments), print_error=False, exit_on_error=False)
+    except UnusedCliTokensError as misuse:
+        raise UsageError(_one_too_many(arguments[0], misuse.unused_tokens or ())) from misuse
     except CycloptsError as misuse:
         misuse.verbose = False
         raise UsageError(str(misuse)) from misuse
@@ -31,6 +33,11 @@ def run(arguments: Sequence[str], door: Door) -> Outcome:
     except BadArgument as misuse:
         raise UsageError(misuse.as_flag()) from misuse
     return outcome
+
+
+def _one_too_many(command: str, extra: Sequence[str]) -> str:
+    takes = "one code" if command == "explain" else "one path, which may be a folder of several files"
+    return f"`{command}` takes {takes}; left over: {', '.join(map(repr, extra))}"
 
 
 def _version() -> str:
