@@ -109,7 +109,10 @@ class Notebook:
             return Cell(module, host)
         machine = _machines_in(host).get(name) if host else None
         if host is None or machine is None:
-            hint = did_you_mean(target, matches or known) or "run the cell that defines it first"
+            hint = (
+                did_you_mean(target, matches or [*known, *(each.rpartition(".")[2] for each in known)])
+                or "run the cell that defines it first"
+            )
             message = f"`--into {target}` names {'several machines' if matches else 'no machine'}"
             return Cell(None, _refused(fragment, error(Code.UNKNOWN_NAME, message, hint=hint)))
         parsed = syntax.parse_members(fragment.text)

@@ -39,7 +39,11 @@ def outside_a_machine(members: Sequence[tree.Member], machines: Sequence[str]) -
         "  // the lines of this cell",
         "}",
     ]
-    names = "; ".join(f"{kind} {', '.join(f'`{n}`' for n in found)}" for kind, found in lacking.items() if found)
+    names = "; ".join(
+        f"{kind if len(found) > 1 else kind.removesuffix('s')} {', '.join(f'`{name}`' for name in found)}"
+        for kind, found in lacking.items()
+        if found
+    )
     message = "this belongs inside a machine" + (f", and it lacks the {names}" if names else "")
     hint = "\n".join([f"add it to a machine with {into}, or start from this skeleton:", *skeleton])
     return error(Code.SYNTAX, message, members[0].span, hint)

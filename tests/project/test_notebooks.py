@@ -84,3 +84,7 @@ def test_a_cell_that_cannot_be_placed_is_refused(check, cell, cause):
 def test_a_policy_with_no_program_refuses_nothing(check):
     report = check("%%poly\n" + FIXED.replace("module hello", "module other"), f"%%poly\n{POLICY}")
     assert [file["verdict"] for file in json.loads(report.to_json())["report"]["files"]] == ["CLEAN", "INCONCLUSIVE"]
+
+
+def test_a_mistyped_machine_is_guessed_without_its_module(check):
+    assert "did you mean `Gate`?" in str(check(f"%%poly\n{TURNSTILE}", "%%poly --into Gat\ninvariant few: true"))
