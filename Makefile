@@ -2,11 +2,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+EXTENSION := labextensions/jupyterlab-polynb
 
-.PHONY: lab test lint bench
+.PHONY: lab test lint widgets lint-widgets bench
 
 # Jupyter refuses to run as root unless told, and root is the usual user in a container.
-lab: $(INSTALLED)
+lab: .venv/share/jupyter/$(EXTENSION)/package.json
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m jupyterlab --allow-root --ServerApp.root_dir=. \
 		$(LAB_FLAGS) notebooks/01-a-first-machine.ipynb
 
@@ -23,6 +24,22 @@ lint: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m tests.bench $(PROGRAMS)
+
+# Only these two need Node. The lock keeps two builds in one checkout apart, where the system has flock.
+widgets: widgets/node_modules/.package-lock.json
+	cd widgets && $(if $(shell command -v flock),flock build.mjs) npm run --silent build
+
+lint-widgets: widgets/node_modules/.package-lock.json
+	cd widgets && npm run --silent check
+
+widgets/node_modules/.package-lock.json: widgets/package-lock.json
+	cd widgets && npm ci
+
+# An editable install copies the extension once. Its package.json names the bundle's hash, so it changes with any part.
+# A link would not do: pip would delete the committed files through it at the next install.
+.venv/share/jupyter/$(EXTENSION)/package.json: widgets/$(EXTENSION)/package.json $(INSTALLED)
+	rm -rf $(@D)
+	cp -R widgets/$(EXTENSION) $(@D)
 
 # pip leaves an editable install uncompiled, and where Python may not write bytecode that would slow every start.
 $(INSTALLED): pyproject.toml | $(BIN)/pip

@@ -1,0 +1,1 @@
+"use strict";(self.rspackChunkjupyterlab_polynb=self.rspackChunkjupyterlab_polynb||[]).push([[590],{509(l,p,s){s.r(p),s.d(p,{},{default:[]})}}]);
