@@ -3,6 +3,7 @@
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from polynb.reference.types import (
     CONF,
     INT,
     ITEMS,
+    NOTHING,
     STRING,
     Data,
     Map,
@@ -26,6 +28,7 @@ from polynb.reference.types import (
     Union,
     Value,
     expect,
+    joined,
     only,
     places,
 )
@@ -174,6 +177,8 @@ def interval(left: Type, sign: str, right: Type) -> Type:
         return INT
     if sign == "%":
         most = max(abs(right.low), abs(right.high)) - 1
+        if right.low == right.high and divide(left.low, right.low) == divide(left.high, right.low):
+            return Range(remainder(left.low, right.low), remainder(left.high, right.low))
         return Range(min(0, max(left.low, -most)), max(0, min(left.high, most)))
     corners = [OPERATORS[sign](a, b) for a in (left.low, left.high) for b in (right.low, right.high)]
     return Range(min(corners), max(corners))
@@ -307,7 +312,7 @@ class Expressions:
         if isinstance(wanted, Union) and name in wanted.variants:
             return fixed(name, wanted)
         if name == "none":
-            return fixed(None, wanted or STRING)
+            return fixed(None, wanted or NOTHING)
         if name == "self":
             return Typed(lambda frame: frame.address, Ref(self.machine))
         return fixed(name, self.names.owner(name))
@@ -317,7 +322,7 @@ class Expressions:
         name = root.text if isinstance(root, tree.Name) else None
         if name is None:
             value = self.compile(root, scope)
-        elif name == "none" and path == ["count"] and not self._variable(name, scope):
+        elif name == "none" and not (self._variable(name, scope) or self.names.named(name)):
             value = fixed(None, ITEMS)
         elif path[0] in self.fields and ((name == "pre" and scope.fields) or (name == "post" and scope.judging)):
             field = path.pop(0)
@@ -334,7 +339,7 @@ class Expressions:
 
     @staticmethod
     def _has(kind: Type, part: str) -> bool:
-        return part in kind.fields if isinstance(kind, Record) else kind is ITEMS and part == "count"
+        return part in kind.fields if isinstance(kind, Record) else kind in (ITEMS, NOTHING) and part == "count"
 
     def _part(self, whole: Typed, part: str) -> Typed:
         run = whole.run
@@ -384,9 +389,7 @@ class Expressions:
     def _list(self, nodes: Sequence[tree.Expr], scope: Scope, kind: Map | None) -> Typed:
         items = [self.compile(node, scope, kind.value) for node in nodes] if kind else self._alike(nodes, scope)
         if kind is None:
-            ranges = only(Range, [item.type for item in items])
-            hull = Range(min(r.low for r in ranges), max(r.high for r in ranges)) if ranges else None
-            kind = Map(Range(0, len(items) - 1), hull or items[0].type)
+            kind = Map(Range(0, len(items) - 1), reduce(joined, [item.type for item in items]))
         runs = [item.run for item in items]
         return Typed(lambda frame: [run(frame) for run in runs], kind)
 
@@ -432,8 +435,16 @@ class Expressions:
     def _alike(self, nodes: Sequence[tree.Expr], scope: Scope) -> list[Typed]:
         """Expressions of one type, which those that have a type of their own give to the rest."""
         known = {place: self.compile(node, scope) for place, node in enumerate(nodes) if self._has_type(node, scope)}
-        wanted = next((operand.type for operand in known.values()), None)
+        if not known:
+            lists = (place for place, node in enumerate(nodes) if self._holds_typed(node, scope))
+            known = {place: self.compile(nodes[place], scope) for place in lists}
+        wanted = reduce(joined, [operand.type for operand in known.values()]) if known else None
         return [known.get(place) or self.compile(node, scope, wanted) for place, node in enumerate(nodes)]
+
+    def _holds_typed(self, node: tree.Expr, scope: Scope) -> bool:
+        if isinstance(node, tree.ListLiteral):
+            return any(self._holds_typed(item, scope) for item in node.items)
+        return self._has_type(node, scope)
 
     def _has_type(self, node: tree.Expr, scope: Scope) -> bool:
         """Whether `node` has a type of its own, or takes one from where it stands."""

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 
 from polynb.reference.domains import Domain, Listed, Product, Sum
@@ -60,14 +60,30 @@ def policy_comparisons(modules: Iterable[Names]) -> Iterator[tuple[str, tuple[st
     for names in modules:
         for policy in only(tree.Policy, names.declarations):
             constants = {var.name.text: var.value for var in only(tree.Var, policy.entries)}
-            for node in only(tree.Compare, tree.walk(policy)):
-                sides = (node.left, node.operator, node.right), (node.right, MIRRORED[node.operator], node.left)
-                for side, sign, other in sides:
-                    number = literal(constants.get(other.text, other) if isinstance(other, tree.Name) else other, CONF)
-                    match attributes(side):
-                        case tree.Call(tree.Name("decision"), (tree.Argument(_, tree.String(decision)),)), path:
-                            if number is not None:
-                                yield decision, tuple(path), (sign, number)
+            for side, sign, other in _comparisons(policy):
+                number = literal(_resolved(other, constants), CONF)
+                match attributes(side):
+                    case tree.Call(tree.Name("decision"), (tree.Argument(_, tree.String(decision)),)), path:
+                        if number is not None:
+                            yield decision, tuple(path), (sign, number)
+
+
+def _comparisons(policy: tree.Policy) -> Iterator[tuple[tree.Expr, str, tree.Expr]]:
+    """Each comparison, once from either side. An `in` is an `==` for each option."""
+    for node in tree.walk(policy):
+        written = [(node.left, node.operator, node.right)] if isinstance(node, tree.Compare) else []
+        if isinstance(node, tree.In):
+            written = [(node.value, "==", option) for option in node.options]
+        for left, sign, right in written:
+            yield from ((left, sign, right), (right, MIRRORED[sign], left))
+
+
+def _resolved(node: tree.Expr, constants: Mapping[str, tree.Expr]) -> tree.Expr:
+    """What a `var` stands for, through any others."""
+    unseen = dict(constants)
+    while isinstance(node, tree.Name) and node.text in unseen:
+        node = unseen.pop(node.text)
+    return node
 
 
 class Inputs:
@@ -124,8 +140,9 @@ class Inputs:
 
     def _parameter(self, action: str, name: str, slot: Slot) -> Domain:
         usage, parameter = self._usage, (action, name)
-        if slot.type is STRING and action in self._machine.statements.completion_keys:
-            return Listed(sorted(self._machine.statements.completion_keys[action]))
+        keys = self._machine.statements.completion_keys.get(action, ())
+        if slot.type is STRING and (keys or slot.domain is None):
+            return Listed(sorted(keys))
         if slot.domain is not None:
             return Listed(slot.domain)
         span = Range(0, 1000) if slot.type is CONF else slot.type

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from polynb.reference.expressions import Expressions, Run, Scope, conjuncts, every, literal, premises
-from polynb.reference.types import expect
+from polynb.reference.types import expect, only
 from polynb.syntax import tree
 
 
@@ -96,13 +96,24 @@ def _conditions(body: tree.Expr, scope: Scope, expressions: Expressions) -> tupl
     found = []
     for part in conjuncts(body):
         if conditions := premises(part)[0]:
-            found.append(every([*map(_only_for, scope.actions), *expressions.in_turn(conditions, scope)]))
+            read = _actions_read(conditions, scope, expressions)
+            found.append(every([*map(_only_for, read), *expressions.in_turn(conditions, scope)]))
         scope = expressions.knowing(part, scope)
     return tuple(found)
 
 
+def _actions_read(conditions: Iterable[tree.Expr], scope: Scope, expressions: Expressions) -> set[str]:
+    """The actions whose parameters these conditions read."""
+    read: set[str] = set()
+    for part in (part for condition in conditions for part in conjuncts(condition)):
+        names = only(tree.Name, tree.walk(part))
+        read |= {parameter[0] for name in names if (parameter := expressions.parameter(name, scope))}
+        scope = expressions.knowing(part, scope)
+    return read
+
+
 def _only_for(action: str) -> Run:
-    """A part to the right of `action == A` may read A's parameters, so no other action can put it to the test."""
+    """A condition that reads a parameter of this action is put to the test by no other."""
     return lambda frame: frame.action == action
 
 

@@ -50,13 +50,13 @@ class Semantics:
         ends = [expressions.compile(end.condition, Scope()).run for end in only(tree.Terminal, node.members)]
         self._terminal: Run = ends[0] if ends else lambda _: False
         guards = [self._guard(guard) for guard in only(tree.Guard, node.members)]
-        self.claims: dict[str, Record] = {}
-        self._handlers: dict[str, Execute] = {}
-        for handler in only(tree.Handler, node.members):
-            action = handler.action.text
-            if handler.caller:
-                self.claims[action] = expect(names.named(handler.caller.claims.text), Record)
-            self._handlers[action] = sequence([*guards, self.statements.handler(handler, self.claims.get(action))])
+        self.claims: dict[str, Record] = {
+            handler.action.text: expect(names.named(handler.caller.claims.text), Record)
+            for handler in only(tree.Handler, node.members)
+            if handler.caller
+        }
+        bodies = self.statements.handlers(self.claims)
+        self._handlers = {action: sequence([*guards, body]) for action, body in bodies.items()}
         self._strict = {
             action: [(name, slot.domain) for name, slot in params.items() if slot.strict and slot.domain is not None]
             for action, params in self.actions.items()

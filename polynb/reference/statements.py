@@ -1,7 +1,7 @@
 """Turns a handler's statements into closures. Each returns the reason if it rejects, and None to go on."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from polynb.reference.expressions import (
     Expressions,
@@ -63,12 +63,31 @@ class Statements:
         self.adjudicated: set[str] = set()
         self.detached_keys: dict[str, list[str]] = defaultdict(list)  # By machine, in source order.
         self.completion_keys: dict[str, set[str]] = defaultdict(set)  # By `on complete` action.
+        self._children: dict[str, str] = {}  # The machine of each attached key.
+        self._signals: list[tuple[tree.Signal, Iterator[str], Scope]] = []
+        self._signal_data: list[Run] = []
 
-    def handler(self, node: tree.Handler, claims: Record | None) -> Execute:
-        scope = Scope(actions=(node.action.text,))
-        if node.caller and claims:
-            scope = scope.bind(node.caller.name.text, Typed(read_claims, claims))
-        return self._block(node.body, scope)
+    def handlers(self, claims: Mapping[str, Record]) -> dict[str, Execute]:
+        """The body of each handler, by action."""
+        bodies = {}
+        for node in only(tree.Handler, self._machine.members):
+            action = node.action.text
+            scope = Scope(actions=(action,))
+            if node.caller:
+                scope = scope.bind(node.caller.name.text, Typed(read_claims, claims[action]))
+            bodies[action] = self._block(node.body, scope)
+        # A signal's parameters are those of the child under its key, which a later handler may be the one to spawn.
+        for signal, keys, scope in self._signals:
+            self._signal_data.append(self._message(self._child(signal.tag, keys), signal.invocation, scope))
+        return bodies
+
+    def _child(self, tag: tree.Tag, keys: Iterator[str]) -> str:
+        """The machine spawned under one of these keys or, if none ever is, under a tag of the same name."""
+        if spawned := next((self._children[key] for key in keys if key in self._children), None):
+            return spawned
+        spawns = only(tree.Spawn, tree.walk(self._machine))
+        best = min(spawns, key=lambda spawn: (spawn.detached, spawn.tag.name.text != tag.name.text))
+        return self.names.qualify(best.machine.text)
 
     def _block(self, body: tree.Body, scope: Scope) -> Execute:
         statements = []
@@ -150,7 +169,7 @@ class Statements:
             value = subject(frame)
             name = constructor_of(value)
             for constructor, parts, body in cases:
-                if constructor == "_" or (
+                if constructor is None or (
                     constructor == name and all(constructor_of(value[field]) == part for field, part in parts)
                 ):
                     return body(frame, value)
@@ -160,19 +179,19 @@ class Statements:
 
     def _case(
         self, case: tree.Case, union: Union, scope: Scope
-    ) -> tuple[str, list[tuple[str, Value]], Callable[[Frame, Value], str | None]]:
-        """The case's constructor, the payload that it demands, and its body."""
+    ) -> tuple[str | None, list[tuple[str, Value]], Callable[[Frame, Value], str | None]]:
+        """The case's constructor (None for `_`), the payload that it demands, and its body."""
         constructor = case.constructor.parts[-1].text
         parts: list[tuple[str, Value]] = []
         binders = []
         for part in case.parts:
             field, value = part.name.text, constant(part.value)
             kind = union.variants[constructor][field]
+            if isinstance(part.value, tree.Dotted) and part.value.text == "_":
+                continue
             if not isinstance(part.value, tree.Dotted) or (isinstance(kind, Union) and value in kind.variants):
                 parts.append((field, value))
-            elif value == "none":
-                parts.append((field, None))
-            elif value != "_":
+            else:
                 scope, key = local(scope, value, kind)
                 binders.append((key, field, least(kind)))
         body = self._block(case.body, scope)
@@ -182,11 +201,13 @@ class Statements:
                 frame.locals[key] = value.get(field, absent)
             return body(frame)
 
-        return constructor, parts, run
+        return None if case.constructor.text == "_" else constructor, parts, run
 
     def _for(self, node: tree.For, scope: Scope) -> Execute:
         last, kind = self.expressions.compile(node.last, scope)
         first, most = node.first.value, expect(kind, Range).high
+        if most < first:  # It unrolls to no copies, so its body uses no parameter and spawns no key.
+            return lambda _: None
         scope, key = local(scope, node.name.text, Range(first, most))
         body = self._block(node.body, scope)
 
@@ -227,9 +248,11 @@ class Statements:
                 data = self._message(expect(kind, Ref).machine, call, scope)
                 return self._yield({"op": "send", "action": call.action.text}, to=to, data=data)
         signal: tree.Signal = expect(node, tree.Signal)
-        data = self._message(self._child(signal), signal.invocation, scope)
-        key = self._tag(signal.tag, scope)[0]
-        return self._yield({"op": "signal", "action": signal.invocation.action.text}, key=key, data=data)
+        key, keys = self._tag(signal.tag, scope)
+        place = len(self._signals)
+        self._signals.append((signal, keys, scope))
+        intent = {"op": "signal", "action": signal.invocation.action.text}
+        return self._yield(intent, key=key, data=lambda frame: self._signal_data[place](frame))
 
     @staticmethod
     def _yield(known: Data, **computed: Run) -> Execute:
@@ -243,8 +266,7 @@ class Statements:
 
     def _spawn(self, node: tree.Spawn, scope: Scope) -> tuple[Execute, Scope]:
         machine = self.names.qualify(node.machine.text)
-        key, indices = self._tag(node.tag, scope)
-        keys = (f"{node.tag.name.text}{index}" for index in indices)
+        key, keys = self._tag(node.tag, scope)
         intent = {
             "op": "spawn",
             "machine": machine,
@@ -255,37 +277,28 @@ class Statements:
         }
         data: Run = self._message(machine, node.start, scope) if node.start else lambda _: {}
         spawn = self._yield(intent, key=key, data=data)
-        if node.on_complete:
-            self.completion_keys[node.on_complete.text].update(keys)
         if node.on_parent_terminal:
             self.sent.add((machine, node.on_parent_terminal.text))
         if not node.detached:
+            children = dict.fromkeys(keys, machine)
+            self._children = children | self._children
+            if node.on_complete:
+                self.completion_keys[node.on_complete.text].update(children)
             return spawn, scope
         self.detached_keys[machine].extend(keys)
         address = Typed(lambda frame: f"{frame.address}/{key(frame)}", Ref(machine))
         bind, scope = self._let(node.tag.name.text, address, scope)
         return sequence([spawn, bind]), scope
 
-    def _tag(self, tag: tree.Tag, scope: Scope) -> tuple[Run, Sequence[int | str]]:
-        """The key, and each ending that it can have."""
+    def _tag(self, tag: tree.Tag, scope: Scope) -> tuple[Run, Iterator[str]]:
+        """The key, and each value that it can have. An index that has escaped its type takes the nearest."""
         name = tag.name.text
         if tag.index is None:
-            return lambda _: name, [""]
+            return lambda _: name, iter([name])
         index, kind = self.expressions.compile(tag.index, scope)
         span: Range = expect(kind, Range)
-        return lambda frame: f"{name}{index(frame)}", range(span.low, span.high + 1)
-
-    def _child(self, signal: tree.Signal) -> str:
-        """The machine that a signal goes to. `t[1]` and `t1` are one key, so the tags need not be spelt alike."""
-        name, action = signal.tag.name.text, signal.invocation.action.text
-        spawns = [
-            spawn
-            for spawn in only(tree.Spawn, tree.walk(self._machine))
-            if spawn.tag.name.text.rstrip("0123456789") == name.rstrip("0123456789")
-            and self.names.action(self.names.qualify(spawn.machine.text), action) is not None
-        ]
-        best = min(spawns, key=lambda spawn: (spawn.detached, spawn.tag.name.text != name))
-        return self.names.qualify(best.machine.text)
+        keys = (f"{name}{number}" for number in range(span.low, span.high + 1))
+        return lambda frame: f"{name}{min(max(index(frame), span.low), span.high)}", keys
 
     def _message(self, machine: str, call: tree.Invocation, scope: Scope) -> Run:
         action = call.action.text

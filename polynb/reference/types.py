@@ -82,6 +82,7 @@ PRINCIPAL = Builtin("Principal", (str, type(None)))
 CONTENT = Builtin("Content", (str, type(None)))
 KEY = Builtin("Key", (str, type(None)))
 ITEMS = Builtin("Items", (dict, type(None)))
+NOTHING = Builtin("none", (type(None),))  # A `none` that stands where no type is expected.
 TRI = Union({"True": {}, "False": {}, "Unknown": {}})
 
 
@@ -122,6 +123,15 @@ def places(types: Iterable[Type]) -> Counter[Builtin | Ref]:
             case Map():
                 found.update({leaf: count * len(kind.keys) for leaf, count in places([kind.value]).items()})
     return found
+
+
+def joined(left: Type, right: Type) -> Type:
+    """The type of a list's entries, when it holds values of both these types."""
+    if isinstance(left, Range) and isinstance(right, Range):
+        return Range(min(left.low, right.low), max(left.high, right.high))
+    if isinstance(left, Map) and isinstance(right, Map):
+        return Map(left.key, joined(left.value, right.value))
+    return right if left is NOTHING or right is INT else left
 
 
 def least(kind: Type) -> Value:
