@@ -273,3 +273,8 @@ def test_the_last_case_is_the_otherwise():
     _, branch = machine_of(handler("match size { Small => n' = 1  Large => n' = 2 }")).actions[0].handler.body
     assert len(branch.arms) == 1
     assert [write.value.value for write in find(branch.otherwise, Write)] == [2]
+
+
+def test_a_loop_that_counts_down_earns_a_warning():
+    text = handler("n' = 0  for i in «3..0» { m' = m with [i] = 0 }")
+    assert "never runs" in marked(text, severity=Severity.WARNING).message

@@ -188,6 +188,9 @@ def _for(context: HandlerContext, loop: tree.For) -> Body:
         message = f"this loop unrolls to {context.copies * count:,} copies, but the limit is {MOST_COPIES:,}"
         context.report.error(Code.LIMIT_EXCEEDED, loop.first.span.through(loop.last.span), message)
         last = WRONG
+    if isinstance(last.type, Range) and count == 0:
+        message = f"this loop never runs: it starts at {first}, and its end is at most {last.type.high}"
+        context.report.warning(loop.first.span.through(loop.last.span), message, "a loop only counts upward")
     if last.type is INVALID or context.copies * count == 0:
         _check_unused_body(context, loop)
         if last.type is INVALID:
