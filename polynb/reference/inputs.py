@@ -189,7 +189,7 @@ class Inputs:
                 return Product(dict.fromkeys(kind.keys, self._values(kind.value)))
             case Ref(machine):
                 own = ["self"] if machine == self._machine.name else []
-                spawned = [f"self/{key}" for key in dict.fromkeys(self._machine.statements.detached_keys[machine])]
+                spawned = [f"self/{key}" for key in sorted(set(self._machine.statements.detached_keys[machine]))]
                 return Listed([None, *self._named(kind, f"{machine.rpartition('.')[2]}#"), *own, *spawned])
         return self._builtin(kind)
 

@@ -61,7 +61,7 @@ class Statements:
         self.sent: set[tuple[str, str]] = set()  # By machine and action.
         self.timer_actions: set[str] = set()
         self.adjudicated: set[str] = set()
-        self.detached_keys: dict[str, list[str]] = defaultdict(list)  # By machine, in source order.
+        self.detached_keys: dict[str, list[str]] = defaultdict(list)  # By machine.
         self.completion_keys: dict[str, set[str]] = defaultdict(set)  # By `on complete` action.
         self._children: dict[str, str] = {}  # The machine of each attached key.
         self._signals: list[tuple[tree.Signal, Iterator[str], Scope]] = []

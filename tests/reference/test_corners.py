@@ -45,7 +45,7 @@ def test_a_list_of_variables_gives_its_type_to_a_list_of_literals():
 )
 def test_a_tag_has_each_key_of_its_index(index, numbers):
     subject = handling("i: 0..1, to: Ref<M>", f"spawn detached M as k[{index}]")
-    assert offered(subject, "to") == [None, "M#1", "self", *(f"self/k{number}" for number in numbers)]
+    assert offered(subject, "to") == [None, "M#1", "self", *sorted(f"self/k{number}" for number in numbers)]
 
 
 def test_an_escaped_index_takes_the_nearest_key():

@@ -109,7 +109,7 @@ def test_representatives_follow_from_slots_and_the_widest_input():
     assert offered(subject, "p") == ["p1", "p2", "p3"]
     assert offered(subject, "c") == [None, "c1", "c2", "c3"]
     assert offered(subject, "k") == [None, "k1", "k2"]
-    assert offered(subject, "to") == [None, "M#1", "M#2", "self", "self/z", "self/a1", "self/a2"]
+    assert offered(subject, "to") == [None, "M#1", "M#2", "self", "self/a1", "self/a2", "self/z"]
     assert offered(subject, "rows") == [{"count": 0}, {"count": 1}]
     assert offered(machine(text, representatives=1), "p") == ["p1"]
 
