@@ -55,7 +55,7 @@ def reported(report: Report, *, json: bool, remark: str | None = None) -> Outcom
     return Outcome(
         text=report.to_json() if json else str(report),
         exit_code=report.verdict.exit_code,
-        display=None if json else report._repr_mimebundle_,
+        display=None if json else report._display,
         remark=remark,
         refused=report.verdict is Verdict.REFUSED,
     )

@@ -7,6 +7,7 @@ from cyclopts import Parameter
 from polynb.commands import flags
 from polynb.commands.outcome import Outcome, UsageError
 from polynb.diagnostics import Code, did_you_mean
+from polynb.program.display import Output
 from polynb.views.json_report import json_text
 
 
@@ -26,7 +27,7 @@ def explain(
     if json:
         return Outcome(json_text(explanation_json(explanation)))
     text = explanation_text(explanation)
-    return Outcome(text, display=lambda: {"text/plain": text, "text/html": explanation_html(explanation)})
+    return Outcome(text, display=lambda: Output({"text/plain": text, "text/html": explanation_html(explanation)}, {}))
 
 
 def _find(written: str) -> Code:

@@ -1,7 +1,7 @@
 """`poly graph`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 from cyclopts import Parameter
@@ -17,6 +17,9 @@ from polynb.project import load
 from polynb.views.json_report import json_text
 from polynb.views.words import visible
 
+if TYPE_CHECKING:
+    from polynb.program.graph import Graph
+
 
 def graph(
     path: Annotated[Path | None, Parameter(help="A .poly file, a folder or a notebook.")] = None,
@@ -27,8 +30,11 @@ def graph(
         list[str] | None, Parameter(metavar="FIELDS", negative="", help="Fold the states by these fields: mode,coins.")
     ] = None,
     out: Annotated[
-        Path | None, Parameter(metavar="FILE", help="A .svg or .dot file to write. By default, DOT is printed.")
+        Path | None, Parameter(metavar="FILE", help="A .svg, .html or .dot file to write. By default, DOT is printed.")
     ] = None,
+    whole: Annotated[
+        bool, Parameter(negative="", help="Give every state and step as DOT, in place of a picture.")
+    ] = False,
     json: flags.Json = False,
     project: flags.ProjectRoot = None,
     max_states: flags.MaxStates = None,
@@ -38,8 +44,10 @@ def graph(
 ) -> Outcome:
     """Draw a machine's state graph, with its first witness on top."""
     options = options_from(max_states=max_states, timeout=timeout, max_memory=max_memory)
-    if out is not None and out.suffix.lower() not in (".svg", ".dot", ".gv"):
-        raise BadArgument("out", str(out), "a file whose name ends in .svg, .dot or .gv")
+    if out is not None and out.suffix.lower() not in (".svg", ".html", ".dot", ".gv"):
+        raise BadArgument("out", str(out), "a file whose name ends in .svg, .html, .dot or .gv")
+    if whole and (json or (out is not None and out.suffix.lower() not in (".dot", ".gv"))):
+        raise UsageError("--whole gives only DOT: print it without --json, or write it to a .dot or .gv file")
     fields = [field.strip() for listed in by or () for field in listed.split(",")]
     try:
         drawn = Program(load(path, project))._graph(machine, fields, replace(options, progress=door.progress))
@@ -47,13 +55,41 @@ def graph(
         return reported(refused.report, json=json)
     except NothingToDraw as nothing:
         raise UsageError(str(nothing)) from nothing
-    if out is not None:
-        try:
-            write_whole(out, drawn.to_svg() if out.suffix.lower() == ".svg" else drawn.to_dot())
-        except OSError as failure:
-            raise UsageError(f"{out} cannot be written: {failure.strerror}") from failure
+    if whole:
+        return _whole(drawn, out)
+    caption = str(drawn) if out is None else _write_picture(drawn, out)
     if json:
         return Outcome(json_text(msgspec.to_builtins(drawn._data)))
     if out is not None:
-        return Outcome(visible(f"wrote {out}: {drawn}"))
-    return Outcome(drawn.to_dot().rstrip("\n"), display=drawn._repr_mimebundle_)
+        return Outcome(visible(f"wrote {out}: {caption}"))
+    return Outcome(drawn.to_dot().rstrip("\n"), display=drawn._picture.output)
+
+
+def _write_picture(drawn: "Graph", out: Path) -> str:
+    """Returns what the file shows."""
+    if out.suffix.lower() != ".html":
+        _write(out, drawn.to_svg() if out.suffix.lower() == ".svg" else drawn.to_dot())
+        return str(drawn)
+    exploration = drawn.explore()
+    _write(out, exploration.to_html())
+    return str(exploration)
+
+
+def _whole(drawn: "Graph", out: Path | None) -> Outcome:
+    from polynb.views.whole_graph import MOST_TRANSITIONS, TooLarge, whole_dot
+
+    try:
+        whole = drawn._whole(MOST_TRANSITIONS)
+    except TooLarge as large:
+        raise UsageError(f"{large.complaint}; fold it with --by, or stop the search with --max-states") from large
+    if out is None:
+        return Outcome(whole_dot(whole).rstrip("\n"))
+    _write(out, whole_dot(whole))
+    return Outcome(visible(f"wrote {out}: {whole.caption}"))
+
+
+def _write(out: Path, text: str) -> None:
+    try:
+        write_whole(out, text)
+    except OSError as failure:
+        raise UsageError(f"{out} cannot be written: {failure.strerror}") from failure

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from polynb.checker.options import Progress
+from polynb.program.display import Output
 
 
 class UsageError(Exception):
@@ -21,6 +22,6 @@ class Outcome(Struct, frozen=True):
 
     text: str
     exit_code: int = 0
-    display: Callable[[], dict[str, str]] | None = None
+    display: Callable[[], Output] | None = None
     remark: str | None = None
     refused: bool = False

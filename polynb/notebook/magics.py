@@ -8,17 +8,19 @@ from IPython.core.error import UsageError
 from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
 from IPython.core.magic import no_var_expand
 
+from polynb.notebook.completion import add_completion
 from polynb.notebook.progress import showing_progress
 from polynb.notebook.session import CellFailed, Session
 from polynb.program.limits import BadArgument
 from polynb.project.cell_line import BadCellLine, read_cell_line, split_words
+from polynb.project.cells import Notebook
 from polynb.project.files import read_source
-from polynb.project.notebooks import leading_blank_lines
 from polynb.views.words import visible
 
 
 def register(shell: InteractiveShell) -> None:
-    session = Session(shell)
+    notebook = Notebook(Path())
+    session = Session(shell, notebook)
     running = ""
 
     def remember(info: ExecutionInfo) -> None:
@@ -48,9 +50,9 @@ def register(shell: InteractiveShell) -> None:
 
         Findings do not stop "Run All". A REFUSED cell does, and so does a failed --expect.
         """
-        blank_lines = leading_blank_lines(running) if running.lstrip().startswith("%%poly") else 0
+        source = running if running.lstrip().startswith("%%poly") else f"%%poly {line}\n{cell}"
         try:
-            session.run(read_cell_line(line), cell, blank_lines)
+            session.run(read_cell_line(line), cell, source)
         except BadCellLine as bad:
             raise UsageError(visible(str(bad))) from None
         except BadArgument as bad:
@@ -75,6 +77,7 @@ def register(shell: InteractiveShell) -> None:
         else:
             _command(shell, words, alone)
 
+    add_completion(shell, notebook)
     shell.events.register("pre_run_cell", remember)
     shell.register_magic_function(cell_magic, "cell", "poly")
     shell.register_magic_function(line_magic, "line", "poly")
@@ -99,7 +102,7 @@ def _command(shell: InteractiveShell, words: list[str], alone: bool) -> None:
     except commands.UsageError as misuse:
         raise UsageError(visible(str(misuse))) from None
     if outcome.display:
-        shell.display_pub.publish(outcome.display())
+        shell.display_pub.publish(*outcome.display())
     elif outcome.text:
         print(outcome.text)
     if outcome.remark:

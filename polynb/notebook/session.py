@@ -14,16 +14,19 @@ from polynb.commands.writing import write_whole
 from polynb.diagnostics import Verdict
 from polynb.notebook.expectation import read_expectation
 from polynb.notebook.progress import showing_progress
+from polynb.notebook.underlines import underlines
 from polynb.program import Program
+from polynb.program.history import History
 from polynb.program.limits import BadArgument, options_from
-from polynb.project import Project
+from polynb.project import Origin, Project
 from polynb.project.cell_line import CellLine
 from polynb.project.cells import Cell, Notebook
 from polynb.project.files import read_source
+from polynb.project.notebooks import leading_blank_lines
 from polynb.project.outline import module_name
 from polynb.views.words import visible
 
-_VIEWS = ("full", "witness", "graph", "verdict", "text")
+VIEWS = ("full", "witness", "graph", "verdict", "text")
 
 
 class CellFailed(Exception):
@@ -34,11 +37,13 @@ class CellFailed(Exception):
 
 
 class Session:
-    def __init__(self, shell: InteractiveShell) -> None:
+    def __init__(self, shell: InteractiveShell, notebook: Notebook) -> None:
         self._shell = shell
-        self._notebook = Notebook(Path())
+        self._notebook = notebook
+        self._history = History()
 
-    def run(self, line: CellLine, body: str, blank_lines: int) -> None:
+    def run(self, line: CellLine, body: str, source: str) -> None:
+        """`source` is the whole cell, as the editor has it."""
         options = options_from(
             max_states=line.max_states,
             timeout=line.timeout,
@@ -49,27 +54,31 @@ class Session:
         )
         expectation = read_expectation(line.expect) if line.expect else None
         view = line.view or "full"
-        if view not in _VIEWS:
-            raise BadArgument("view", view, f"one of {', '.join(_VIEWS)}")
+        if view not in VIEWS:
+            raise BadArgument("view", view, f"one of {', '.join(VIEWS)}")
         if line.bind_as is not None and not _is_variable_name(line.bind_as):
             raise BadArgument("as", line.bind_as, "a Python variable name")
         if line.save is not None and not line.save.endswith(".poly"):
             raise BadArgument("save", line.save, "a file whose name ends in .poly")
 
-        cell = self._notebook.read(line, body, blank_lines=blank_lines)
+        cell = self._notebook.read(line, body, blank_lines=leading_blank_lines(source))
         program = self._program(self._notebook.project_of(cell))
         with showing_progress(self._shell, owns_output=True) as progress:
             report = program._check(replace(options, keep_spaces=True, progress=progress))
         refused = report.verdict is Verdict.REFUSED
         # A member that was refused could not be taken out again, so it is never put in.
+        unbound = None
         if not (refused and line.into):
             self._notebook.keep(cell)
-        unbound = self._bind(line.bind_as or (cell.module or "").replace(".", "_"), None if refused else program)
+            unbound = self._bind(line.bind_as or (cell.module or "").replace(".", "_"), None if refused else program)
+        comparison = self._history.follow(cell.module, report)
         unsaved = _save(cell, Path(line.save), refused) if line.save else None
         unmet = expectation.unmet_by(report) if expectation else None
         failure = unmet or ("the cell is REFUSED" if refused and not expectation else None)
         if failure or not line.quiet:
-            self._shell.display_pub.publish(report._display(view))
+            forms, metadata = report._display(view, comparison)
+            origin = Origin(None, f"--into {line.into}") if line.into else cell.document.origin
+            self._shell.display_pub.publish(forms, metadata | underlines(report, origin, source))
         if unbound:
             print(visible(unbound), file=sys.stderr)
         if failure or unsaved:
@@ -79,8 +88,14 @@ class Session:
         documents = [document for document in (*project.documents, *project.apart) if not document.faults]
         texts = {module_name(document.text): document.text for document in documents}
 
+        before = self._notebook.snapshot()
+
         def is_stale() -> bool:
-            return any(texts.get(module, text) != text for module, text in self._notebook.snapshot().items())
+            # A refused fragment is not kept, so its module may still have the text that it had before.
+            now = self._notebook.snapshot()
+            return any(
+                texts.get(module, text) != text and text is not before.get(module) for module, text in now.items()
+            )
 
         return Program(project, is_stale)
 

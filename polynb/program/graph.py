@@ -1,41 +1,79 @@
-"""State graphs, and the states that a check leaves behind for them."""
+"""State graphs."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from polynb.checker.report import Report, SearchReport, Witness
-from polynb.diagnostics import Severity, Verdict
-from polynb.views.graph_data import GraphData, graph_data
+from polynb.diagnostics import Severity
+from polynb.program.display import Forms
+from polynb.program.limits import read_count
+from polynb.program.pictures import GraphPicture
+from polynb.views.whole_graph import MOST_TRANSITIONS, WholeGraph, whole_dot
 
 if TYPE_CHECKING:
-    from polynb.checker.space import StateSpace
+    import networkx
+    import pandas
 
-_MOST_FIGURES = 3
-# A report lives as long as its notebook, so it lets go of a larger space, which a graph can search again.
-_MOST_STATES_KEPT = 200_000
+    from polynb.program.exploration import Exploration
 
 
 class Graph:
     """A machine's states and steps, cut down to what can be read. `str(graph)` says how much it shows."""
 
-    def __init__(self, data: GraphData) -> None:
-        self._data = data
+    def __init__(self, picture: GraphPicture, by: Sequence[str], witness: Witness | None) -> None:
+        self._picture, self._by, self._witness = picture, by, witness
+        self._space, self._data = picture._space, picture.data
 
-    @classmethod
-    def _of(cls, space: StateSpace, by: Sequence[str], witness: Witness | None) -> Graph:
-        return cls(graph_data(space, by, witness, may_fold=space.complete))
+    @property
+    def state_count(self) -> int:
+        """The states that the search found."""
+        return self._space.count
 
-    def to_dot(self) -> str:
+    @property
+    def shown_count(self) -> int:
+        """Those of them that the picture shows, alone or in a group."""
+        return self._data.shown_states
+
+    @property
+    def complete(self) -> bool:
+        """Whether the search ran to its end."""
+        return self._space.complete
+
+    def explore(self, *, max_states: int = 2000) -> Exploration:
+        """A view of up to `max_states` states that can be dragged about, and whose clicks reach Python."""
+        from polynb.program.exploration import Exploration
+
+        return Exploration(self._space, self._witness, self._by, picture=self._data, max_states=max_states)
+
+    def to_html(self) -> str:
+        """The interactive view as one page that works offline."""
+        return self._picture.to_html()
+
+    def to_dot(self, *, whole: bool = False, max_transitions: int = MOST_TRANSITIONS) -> str:
+        """The picture, whose caption says what it leaves out; or, if `whole`, every state and step."""
         from polynb.views.dot import graph_dot
 
-        return graph_dot(self._data)
+        return whole_dot(self._whole(max_transitions)) if whole else graph_dot(self._data)
 
     def to_svg(self) -> str:
+        """The picture, whose caption says what it leaves out."""
         from polynb.views.svg import graph_svg
 
         return graph_svg(self._data)
+
+    def to_networkx(self, *, max_transitions: int = MOST_TRANSITIONS) -> networkx.MultiDiGraph[int]:
+        """Every state, and an edge for each accepted input. A graph past the limit raises `ValueError`."""
+        from polynb.program.exports import graph_networkx
+
+        return graph_networkx(self._whole(max_transitions))
+
+    def to_dataframe(self, *, max_transitions: int = MOST_TRANSITIONS) -> pandas.DataFrame:
+        """A row for every node of `to_networkx`, under the same number."""
+        from polynb.program.exports import graph_frame
+
+        return graph_frame(self._whole(max_transitions))
 
     def __str__(self) -> str:
         return self._data.caption
@@ -43,41 +81,11 @@ class Graph:
     def __repr__(self) -> str:
         return f"<Graph {self}>"
 
-    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        from polynb.views.html import graph_html
+    def _repr_mimebundle_(self, **_: object) -> Forms | tuple[Forms, Forms]:
+        return self._picture.output().for_ipython()
 
-        return {"text/plain": str(self), "text/html": graph_html(self._data)}
-
-
-class Pictures:
-    """The graphs that go with a report: of machines that are not clean, then of the first module's."""
-
-    def __init__(self, report: Report, spaces: Mapping[str, StateSpace]) -> None:
-        self._report = report
-        self._spaces = {name: space for name, space in spaces.items() if space.count <= _MOST_STATES_KEPT}
-        machines = [
-            (search.verdict is Verdict.CLEAN, f"{file.module}.{search.name}")
-            for file in report.files
-            for search in file.searches
-            if search.kind == "machine" and (search.verdict is not Verdict.CLEAN or file is report.files[0])
-        ]
-        machines.sort(key=lambda machine: machine[0])
-        self._names = [name for _, name in machines if name in spaces and spaces[name].count][:_MOST_FIGURES]
-        self._drawn = {name: self._draw(name, spaces[name]) for name in self._names if name not in self._spaces}
-
-    def space(self, qualified: str) -> StateSpace | None:
-        return self._spaces.get(qualified)
-
-    def figures(self) -> list[GraphData]:
-        for name in self._names:
-            if name not in self._drawn:
-                self._drawn[name] = self._draw(name, self._spaces[name])
-        return [self._drawn[name] for name in self._names]
-
-    def _draw(self, qualified: str, space: StateSpace) -> GraphData:
-        # Folding takes every step again, which a picture that nobody asked for must not cost.
-        affordable = space.complete and space.count * space.input_count <= 10_000_000
-        return graph_data(space, (), witness_of(self._report, qualified), may_fold=affordable)
+    def _whole(self, max_transitions: int) -> WholeGraph:
+        return WholeGraph(self._space, self._by, read_count("max_transitions", max_transitions) or MOST_TRANSITIONS)
 
 
 def search_of(report: Report, qualified: str) -> SearchReport | None:

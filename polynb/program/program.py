@@ -22,7 +22,8 @@ from polynb.syntax import tree
 
 if TYPE_CHECKING:
     from polynb.compiler import Compilation
-    from polynb.program.graph import Graph, Pictures
+    from polynb.program.graph import Graph
+    from polynb.program.pictures import Pictures
 
 
 class Refused(ValueError):
@@ -114,14 +115,15 @@ class Program:
         self._report = self._pictures = None
         report, spaces = check_project(self._project, options)
         if options.keep_spaces:
-            from polynb.program.graph import Pictures
+            from polynb.program.pictures import Pictures
 
-            self._pictures = Pictures(report, spaces)
+            self._pictures = Pictures(report, spaces, self._project, options)
         self._report = Report(report, self._project, self._pictures, self._is_stale)
         return self._report
 
     def _graph(self, machine: str | None, by: str | Sequence[str] | None, options: Options) -> Graph:
         from polynb.program.graph import Graph, search_of, witness_of
+        from polynb.program.pictures import GraphPicture
 
         documents = self._project.documents
         compilation = None if any(document.faults for document in documents) else compile_documents(documents)
@@ -140,7 +142,8 @@ class Program:
                 # An interrupt is no limit that could be applied again, so stop where the check did.
                 options = replace(options, max_states=max(1, search.instance.states))
             space = checker.explore(compilation, qualified, replace(options, sample=None))
-        return Graph._of(space, fields, witness_of(report, qualified))
+        picture = GraphPicture(qualified, space, fields, report, self._project, options)
+        return Graph(picture, fields, witness_of(report, qualified))
 
 
 def _find_machine(compilation: Compilation, name: str | None) -> tuple[str, tree.Machine]:

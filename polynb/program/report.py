@@ -7,18 +7,25 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from polynb.checker import report as plain
 from polynb.diagnostics import Code, Severity, Verdict
+from polynb.program.display import Forms, Output, interactive
 from polynb.project.document import Document, Project, split_lines
-from polynb.views import text
+from polynb.views import standalone_html, text
 from polynb.views.json_report import json_text, report_json
 from polynb.views.report_data import EntryData, ReportData, entry_data, report_data, witness_data
 
 if TYPE_CHECKING:
-    from polynb.program.graph import Pictures
+    import pandas
 
-# A notebook keeps its outputs, so they show at most this much of a witness.
+    from polynb.program.comparison import Comparison
+    from polynb.program.pictures import Pictures
+    from polynb.views.comparison import ComparisonData
+    from polynb.views.explorer.saved import View
+
+# A notebook keeps its outputs, so their text and HTML show at most this much of a witness.
 _DISPLAYED_STEPS = 40
 
 
@@ -35,8 +42,19 @@ class Step(Struct, frozen=True):
 class Witness(Sequence[Step]):
     """The steps from the initial state to a finding."""
 
-    def __init__(self, witness: plain.Witness) -> None:
+    def __init__(
+        self,
+        witness: plain.Witness,
+        entry: plain.Entry,
+        document: Document,
+        project: Project,
+        pictures: Pictures | None,
+    ) -> None:
+        self._project = project
         self._witness = witness
+        self._entry = entry
+        self._document = document
+        self._pictures = pictures
 
     @property
     def id(self) -> str:
@@ -66,25 +84,45 @@ class Witness(Sequence[Step]):
         step = self._witness.trace[index]
         return Step(deepcopy(step.pre), step.action, deepcopy(step.data), deepcopy(step.post), deepcopy(step.claims))
 
+    def to_dataframe(self) -> pandas.DataFrame:
+        """Row 0 is the initial state, and row n is step n with the state after it."""
+        from polynb.program.exports import witness_frame
+
+        return witness_frame(self._witness)
+
+    def to_itf(self) -> dict[str, Any]:
+        """The witness in the Informal Trace Format, ready for `json.dump`."""
+        from polynb.program.exports import witness_trace
+
+        return witness_trace(self._witness, self._entry, self._project)
+
+    def to_html(self) -> str:
+        """The interactive view as one page that works offline."""
+        return standalone_html(_view_alone(self._entry, self._document, self._pictures), self._entry.subject)
+
     def __str__(self) -> str:
         return "\n".join(text.witness_lines(witness_data(self._witness)))
 
     def __repr__(self) -> str:
         return f"<{witness_data(self._witness, 0).title}>"
 
-    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+    def _repr_mimebundle_(self, **_: object) -> Forms | tuple[Forms, Forms]:
         from polynb.views import html
 
         data = witness_data(self._witness, _DISPLAYED_STEPS)
-        return {"text/plain": "\n".join(text.witness_lines(data)), "text/html": html.witness_html(data)}
+        forms = {"text/plain": "\n".join(text.witness_lines(data)), "text/html": html.witness_html(data)}
+        return _output(forms, _view_alone(self._entry, self._document, self._pictures), self._pictures).for_ipython()
 
 
 class Diagnostic:
     """An error, a finding, a note or a warning."""
 
-    def __init__(self, entry: plain.Entry, document: Document) -> None:
+    def __init__(
+        self, entry: plain.Entry, document: Document, project: Project, pictures: Pictures | None = None
+    ) -> None:
         self._entry = entry
         self._document = document
+        self._pictures = pictures
         self.code: Code | None = entry.code
         self.severity: Severity = entry.severity
         self.message: str = entry.message
@@ -93,7 +131,9 @@ class Diagnostic:
         self.machine: str | None = entry.machine
         self.line: int = document.place(entry.span.line).line
         self.id: str | None = entry.id
-        self.witness: Witness | None = Witness(entry.witness) if entry.witness else None
+        self.witness: Witness | None = (
+            Witness(entry.witness, entry, document, project, pictures) if entry.witness else None
+        )
 
     def __str__(self) -> str:
         return "\n".join(text.entry_lines(self._data(None)))
@@ -101,11 +141,12 @@ class Diagnostic:
     def __repr__(self) -> str:
         return f"<{next(text.entry_lines(self._data(0)))}>"
 
-    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+    def _repr_mimebundle_(self, **_: object) -> Forms | tuple[Forms, Forms]:
         from polynb.views import html
 
         data = self._data(_DISPLAYED_STEPS)
-        return {"text/plain": "\n".join(text.entry_lines(data)), "text/html": html.entry_html(data)}
+        forms = {"text/plain": "\n".join(text.entry_lines(data)), "text/html": html.entry_html(data)}
+        return _output(forms, _view_alone(self._entry, self._document, self._pictures), self._pictures).for_ipython()
 
     def _data(self, longest: int | None) -> EntryData:
         return entry_data(self._entry, self._document, split_lines(self._document.text), longest=longest)
@@ -131,7 +172,7 @@ class Report:
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """Errors, findings, notes and warnings, file by file."""
         return tuple(
-            Diagnostic(entry, self._documents[file.file])
+            Diagnostic(entry, self._documents[file.file], self._project, self._pictures)
             for file in self._report.files
             for entry in (*file.in_order(), *file.warnings)
         )
@@ -156,10 +197,21 @@ class Report:
         """Whether a notebook cell has since replaced a module that this report was made from."""
         return self._is_stale()
 
+    def compare(self, previous: Report) -> Comparison:
+        """Which findings of `previous` are fixed or remain, which are new, and what their witnesses do now."""
+        from polynb.program.comparison import compare
+
+        return compare(previous, self)
+
     def to_json(self) -> str:
         """What `poly check --json` prints."""
         report = report_json(self._report, self._documents, self._project.name)
         return json_text({**report, "stale": True} if self.stale else report)
+
+    def to_html(self) -> str:
+        """The interactive views as one page that works offline."""
+        title = self._project.name or self._report.files[0].file if self._report.files else "polynb"
+        return standalone_html(self._view("full", self._data(0), None), f"{title}: {self.verdict}")
 
     def __str__(self) -> str:
         return text.report_text(self._data(None))
@@ -167,23 +219,50 @@ class Report:
     def __repr__(self) -> str:
         return f"<Report {self.verdict}{', stale' if self.stale else ''}>"
 
-    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        return self._display("full")
+    def _repr_mimebundle_(self, **_: object) -> Forms | tuple[Forms, Forms]:
+        return self._display("full").for_ipython()
 
-    def _display(self, view: str) -> dict[str, str]:
+    def _display(self, view: str = "full", comparison: ComparisonData | None = None) -> Output:
         from polynb.views import html
+        from polynb.views.comparison import comparison_lines
 
         data = self._data(_DISPLAYED_STEPS)
+        lines = text.verdict_lines(data) if view == "verdict" else [text.report_text(data)]
+        forms = {"text/plain": "\n".join([*(comparison_lines(comparison) if comparison else ()), *lines])}
         if view == "text":
-            return {"text/plain": text.report_text(data)}
-        if view == "verdict":
-            return {"text/plain": "\n".join(text.verdict_lines(data)), "text/html": html.verdict_html(data)}
+            return Output(forms, {})
         figures = self._pictures.figures() if self._pictures and view in ("full", "graph") else []
-        page = html.verdict_html(data, figures) if view == "graph" else html.report_html(data, figures)
-        return {"text/plain": text.report_text(data), "text/html": page}
+        page = html.verdict_html if view in ("verdict", "graph") else html.report_html
+        forms["text/html"] = page(data, figures, comparison)
+        return _output(forms, self._view(view, data, comparison), self._pictures)
+
+    def _view(self, view: str, data: ReportData, comparison: ComparisonData | None) -> View:
+        from polynb.views.explorer import assembly
+
+        items = [] if view == "verdict" else assembly.items_of(self._report, self._documents)
+        if view == "graph":
+            items = [item for item in items if item.witness]
+        graphs = view in ("full", "graph")
+        return replace(
+            self._pictures.view(items, graphs=graphs) if self._pictures else assembly.view_of(items, {}, ()),
+            verdict=assembly.verdict_of(data),
+            comparison=assembly.comparison_of(comparison) if comparison else None,
+            graphs_only=view == "graph",
+        )
 
     def _data(self, longest: int | None) -> ReportData:
         return report_data(self._report, self._documents, stale=self.stale, longest=longest)
 
     def _instances(self) -> Iterator[plain.Instance]:
         return (search.instance for file in self._report.files for search in file.searches if search.instance)
+
+
+def _view_alone(entry: plain.Entry, document: Document, pictures: Pictures | None) -> View:
+    from polynb.views.explorer.assembly import Item, view_of
+
+    item = Item(entry, document)
+    return pictures.view_alone(item) if pictures else view_of([item], {}, ())
+
+
+def _output(forms: Forms, view: View, pictures: Pictures | None) -> Output:
+    return interactive(forms, view, pictures.atlases if pictures else {})

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 
 from polynb.checker.report import Json, Step, Witness
-from polynb.views.words import counted, input_text
+from polynb.views.words import clip, counted, input_text, value_text
 
 if TYPE_CHECKING:
     from polynb.checker.space import StateSpace
@@ -18,6 +18,7 @@ MOST_NODES = 50
 _MOST_ARROWS = 120
 _NEARBY_NODES = 20
 _WITNESS_STEPS = 24
+_OPENED_NODES = 24
 # Telling an accepted step costs far more than trying a refused one.
 _MOST_STEPS_TOLD = 25_000
 _MOST_STEPS_TRIED = 200_000
@@ -36,6 +37,7 @@ class Node(Struct, frozen=True):
     violates: tuple[str, ...] = ()
     on_witness: bool = False
     outside: bool = False  # where a cut step would lead; not a state of the instance
+    first: int = 0  # the number of its state, or of a group's first
 
 
 class Arrow(Struct, frozen=True):
@@ -76,6 +78,43 @@ def graph_data(
     return _states(space, witness, _NEARBY_NODES)
 
 
+def around(space: StateSpace, index: int) -> GraphData:
+    """A state, the last few before it on its shortest path, and those soonest after it."""
+    before = [index]
+    while len(before) < 4 and (parent := space.parent(before[-1])) is not None:
+        before.append(parent)
+    ahead = [index]
+    _expand(space, ahead, _NEARBY_NODES - len(before))
+    return _among(space, list(dict.fromkeys([*before, *ahead])), f"around state {index:,}")
+
+
+def opened(space: StateSpace, within: dict[str, Json], by: Sequence[str] = ()) -> GraphData:
+    """The states whose fields equal `within`. Too many are folded again, by `by` or the next field that parts them."""
+    where = clip("where " + ", ".join(f"{field} is {value_text(value)}" for field, value in within.items()), 160)
+    if by:
+        return _folded(space, by, None, within, where)
+    members = space.members(within, _OPENED_NODES + 1)
+    if len(members) > _OPENED_NODES:
+        # A fold by the only field that is left would be the states themselves.
+        for field in [field for field in space.fields if field not in within][:-1]:
+            folded = _folded(space, [field], None, within, where)
+            if len(folded.nodes) > 1:
+                return folded
+        where = f"the first {where}"
+    return _among(space, members[:_OPENED_NODES], where)
+
+
+def _among(space: StateSpace, chosen: list[int], scope: str) -> GraphData:
+    labels, expanded = _expand(space, chosen, len(chosen))
+    nodes = [_state_node(space, index, False) for index in sorted(chosen)]
+    arrows, left_out = _arrows(labels, (), None, nodes)
+    return _graph(space, "nearby", space.fields, nodes, arrows, [scope, left_out, _unexpanded(len(chosen) - expanded)])
+
+
+def _unexpanded(count: int) -> str:
+    return f"arrows out of {counted(count, 'state')} left out, as inputs are so many" if count else ""
+
+
 def _states(space: StateSpace, witness: Witness | None, room: int) -> GraphData:
     steps = list(enumerate(witness.trace, 1)) if witness else []
     if space.count > room:
@@ -100,9 +139,7 @@ def _states(space: StateSpace, witness: Witness | None, room: int) -> GraphData:
     if on_witness and not whole:
         cut_short = witness is not None and len(steps) < witness.length
         scope = f"the witness{f' from step {steps[0][0]:,}' if cut_short else ''} and its neighbours"
-    remarks = [scope, left_out]
-    if expanded < len(chosen):
-        remarks.append(f"arrows out of {counted(len(chosen) - expanded, 'state')} left out, as inputs are so many")
+    remarks = [scope, left_out, _unexpanded(len(chosen) - expanded)]
     return _graph(space, "whole" if whole else "nearby", space.fields, nodes, arrows, remarks)
 
 
@@ -144,11 +181,18 @@ def _state_node(space: StateSpace, index: int, on_witness: bool) -> Node:
         violating=int(bool(marks.violates)),
         violates=tuple(marks.violates),
         on_witness=on_witness,
+        first=index,
     )
 
 
-def _folded(space: StateSpace, by: Sequence[str], witness: Witness | None) -> GraphData:
-    fold = space.fold(by, limit=MOST_NODES)
+def _folded(
+    space: StateSpace,
+    by: Sequence[str],
+    witness: Witness | None,
+    within: dict[str, Json] | None = None,
+    scope: str = "",
+) -> GraphData:
+    fold = space.fold(by, within, limit=_OPENED_NODES if within else MOST_NODES)
 
     def group_of(state: Mapping[str, Json]) -> str | None:
         values = {field: state[field] for field in by}
@@ -168,6 +212,7 @@ def _folded(space: StateSpace, by: Sequence[str], witness: Witness | None) -> Gr
             deadlocked=group.deadlocked,
             violating=group.violating,
             on_witness=f"g{number}" in on_witness,
+            first=group.first,
         )
         for number, group in enumerate(fold.groups)
     ]
@@ -178,7 +223,7 @@ def _folded(space: StateSpace, by: Sequence[str], witness: Witness | None) -> Gr
     groups = counted(fold.total_groups, "group")
     if len(nodes) < fold.total_groups:
         groups += f", of which the first {len(nodes)} are drawn"
-    return _graph(space, "folded", by, nodes, arrows, [f"folded by {', '.join(by)} into {groups}", left_out])
+    return _graph(space, "folded", by, nodes, arrows, [scope, f"folded by {', '.join(by)} into {groups}", left_out])
 
 
 def _arrows(

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING
 
 from polynb.checker.report import Json
 from polynb.diagnostics import Severity, Verdict
-from polynb.views.report_data import EntryData, ReportData, RowData, WitnessData
+from polynb.views.comparison import ComparisonData, comparison_html
+from polynb.views.report_data import MEANINGS, EntryData, ReportData, RowData, WitnessData
 from polynb.views.words import clip, counted, value_text
 
 if TYPE_CHECKING:
@@ -29,21 +30,11 @@ _WITNESS_BUDGET = 40_000
 
 # A sign, a border and a badge for each verdict, so that no two differ by colour alone.
 _LOOKS = {
-    Verdict.CLEAN: (
-        "✓",
-        "1px solid #009e73",
-        "#007a59;color:#fff;border-radius:12px",
-        "every check finished and found nothing",
-    ),
-    Verdict.FINDINGS: ("✗", "2px solid #d55e00", "#b84a00;color:#fff", "a rule or property is broken"),
-    Verdict.INCONCLUSIVE: ("?", "2px dashed #e69f00", "#f0c24b;color:#000", "something was left unchecked"),
-    Verdict.UNDERPOWERED: (
-        "△",
-        "3px dotted #56b4e9",
-        "#bfe2f7;color:#000;font-style:italic",
-        "the check was weaker than the language requires",
-    ),
-    Verdict.REFUSED: ("⊘", "4px double #cc79a7", "#7d2a58;color:#fff", "the program has errors"),
+    Verdict.CLEAN: ("✓", "1px solid #009e73", "#007a59;color:#fff;border-radius:12px"),
+    Verdict.FINDINGS: ("✗", "2px solid #d55e00", "#b84a00;color:#fff"),
+    Verdict.INCONCLUSIVE: ("?", "2px dashed #e69f00", "#f0c24b;color:#000"),
+    Verdict.UNDERPOWERED: ("△", "3px dotted #56b4e9", "#bfe2f7;color:#000;font-style:italic"),
+    Verdict.REFUSED: ("⊘", "4px double #cc79a7", "#7d2a58;color:#fff"),
 }
 _RULES = {Severity.ERROR: "#cc79a7", Severity.FINDING: "#d55e00", Severity.NOTE: "#e69f00", Severity.WARNING: "#999"}
 
@@ -57,12 +48,13 @@ def block(text: str) -> str:
     return _preformatted(escape(text))
 
 
-def report_html(report: ReportData, figures: Sequence[GraphData] = ()) -> str:
-    return page(_banner(report), *_entries(report.entries), *_notes(report), *map(_figure, figures))
+def report_html(report: ReportData, figures: Sequence[GraphData] = (), since: ComparisonData | None = None) -> str:
+    changes = comparison_html(since) if since else ""
+    return page(_banner(report), changes, *_entries(report.entries), *_notes(report), *map(_figure, figures))
 
 
-def verdict_html(report: ReportData, figures: Sequence[GraphData] = ()) -> str:
-    return page(_banner(report), *_notes(report), *map(_figure, figures))
+def verdict_html(report: ReportData, figures: Sequence[GraphData] = (), since: ComparisonData | None = None) -> str:
+    return page(_banner(report), comparison_html(since) if since else "", *_notes(report), *map(_figure, figures))
 
 
 def entry_html(entry: EntryData) -> str:
@@ -78,7 +70,7 @@ def graph_html(graph: GraphData) -> str:
 
 
 def _banner(report: ReportData) -> str:
-    sign, border, badge, meaning = _LOOKS[report.verdict]
+    sign, border, badge = _LOOKS[report.verdict]
     named = len(report.covers) > 1
     covers = "".join(
         f'<div style="margin-top:4px">{f"<b>{escape(cover.name)}</b> ({cover.verdict}) " if named else ""}'
@@ -88,8 +80,8 @@ def _banner(report: ReportData) -> str:
     stale = "".join(f"<div><b>Stale:</b> {note.text}</div>" for note in report.notes if note.label == "stale")
     return (
         f'<div style="border:{border};border-radius:4px;padding:8px 12px;margin:4px 0">'
-        f'<b style="background:{badge};padding:3px 10px;margin-right:8px">{sign} {report.verdict}</b> {meaning}'
-        f"{covers}{stale}</div>"
+        f'<b style="background:{badge};padding:3px 10px;margin-right:8px">{sign} {report.verdict}</b> '
+        f"{MEANINGS[report.verdict]}{covers}{stale}</div>"
     )
 
 

@@ -20,16 +20,16 @@ class LayoutFailed(Exception):
     """Graphviz ran out of time or memory, or gave up."""
 
 
-def lay_out(dot: str, program: str, seconds: float) -> str:
-    """The SVG that the Graphviz `program`, such as "dot", draws within `seconds`."""
+def lay_out(dot: str, program: str, seconds: float, form: str = "svg") -> str:
+    """What the Graphviz `program`, such as "dot", draws within `seconds`, in the output format `form`."""
     with _TURN:
         try:
-            return _render(dot, program, seconds)
+            return _render(dot, program, seconds, form)
         except (wasmtime.Trap, wasmtime.WasmtimeError) as failure:
             raise LayoutFailed(str(failure).strip().split("\n")[-1].strip()) from failure
 
 
-def _render(dot: str, program: str, seconds: float) -> str:
+def _render(dot: str, program: str, seconds: float, form: str) -> str:
     engine, linker, module = _graphviz()
     # A new instance each time, so that one drawing never depends on those before it.
     store = wasmtime.Store(engine)
@@ -43,16 +43,16 @@ def _render(dot: str, program: str, seconds: float) -> str:
         memory.write(store, data, address)
         return address
 
-    arguments = [pass_in(text.encode() + b"\0") for text in (dot, "svg", program)]
+    arguments = [pass_in(text.encode() + b"\0") for text in (dot, form, program)]
     length_at = pass_in(bytes(4))
     deadline = threading.Timer(seconds, engine.increment_epoch)
     deadline.start()
     try:
-        svg_at = exports["graphviz_render"](store, *arguments, length_at)
-        if not svg_at:
+        drawing_at = exports["graphviz_render"](store, *arguments, length_at)
+        if not drawing_at:
             raise LayoutFailed("Graphviz could not draw the graph")
         length = int.from_bytes(memory.read(store, length_at, length_at + 4), "little")
-        return bytes(memory.read(store, svg_at, svg_at + length)).decode()
+        return bytes(memory.read(store, drawing_at, drawing_at + length)).decode()
     finally:
         deadline.cancel()
         store.close()

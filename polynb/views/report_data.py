@@ -59,6 +59,13 @@ class ReportData(Struct, frozen=True):
     covers: tuple[CoverData, ...]
 
 
+MEANINGS = {
+    Verdict.CLEAN: "every check finished and found nothing",
+    Verdict.FINDINGS: "a rule or property is broken",
+    Verdict.INCONCLUSIVE: "something was left unchecked",
+    Verdict.UNDERPOWERED: "the check was weaker than the language requires",
+    Verdict.REFUSED: "the program has errors",
+}
 STALE = "the source has changed since this report was made; run the check again"
 
 
@@ -66,20 +73,26 @@ def report_data(
     report: Report, documents: Mapping[str, Document], *, stale: bool = False, longest: int | None = None
 ) -> ReportData:
     """A witness of more than `longest` steps loses its middle."""
-    found: list[EntryData] = []
-    aside: list[EntryData] = []
-    for file in report.files:
-        document = documents[file.file]
-        lines = split_lines(document.text)
-        for entry in [*file.in_order(), *file.warnings]:
-            data = entry_data(entry, document, lines, longest=longest)
-            (aside if entry.severity is Severity.WARNING else found).append(data)
-        ruled_out = (entry for search in file.searches for entry in search.ruled_out)
-        aside += (entry_data(entry, document, lines, longest=longest, prefix="ruled out: ") for entry in ruled_out)
+    lines = {file.file: split_lines(documents[file.file].text) for file in report.files}
+    entries = tuple(
+        entry_data(entry, documents[file.file], lines[file.file], longest=longest, prefix=prefix)
+        for file, entry, prefix in listed(report)
+    )
     notes = [NoteData(label, visible(text)) for label, text in _notes(report, documents)]
     if stale:
         notes.append(NoteData("stale", STALE))
-    return ReportData(report.verdict, (*found, *aside), tuple(notes), _covers(report.files))
+    return ReportData(report.verdict, entries, tuple(notes), _covers(report.files))
+
+
+def listed(report: Report) -> list[tuple[FileReport, Entry, str]]:
+    """Each entry in the order shown, with the prefix of its title. Warnings and what was ruled out come last."""
+    found: list[tuple[FileReport, Entry, str]] = []
+    aside: list[tuple[FileReport, Entry, str]] = []
+    for file in report.files:
+        for entry in [*file.in_order(), *file.warnings]:
+            (aside if entry.severity is Severity.WARNING else found).append((file, entry, ""))
+        aside += [(file, entry, "ruled out: ") for search in file.searches for entry in search.ruled_out]
+    return found + aside
 
 
 def entry_data(

@@ -1,0 +1,1 @@
+var a=({model:r,el:e})=>{let n=t=>{let s=e.closest(".polynb-exploration")?.querySelector("iframe"),o=t.data?.polynbState;s&&t.source===s.contentWindow&&o!==void 0&&r.send({state:o})};return window.addEventListener("message",n),e.classList.add("polynb-listening"),()=>window.removeEventListener("message",n)},d={render:a};export{d as default};

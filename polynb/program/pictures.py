@@ -1,0 +1,119 @@
+"""The pictures that go with a report or a graph, and the states that a check leaves behind for them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from polynb import checker
+from polynb.checker.options import Options
+from polynb.checker.report import Report, Witness
+from polynb.diagnostics import Severity, Verdict
+from polynb.program.checking import compile_documents
+from polynb.program.display import Output, interactive
+from polynb.project.document import Document, Project
+from polynb.views.explorer.assembly import Item, Picture, items_of, view_of
+from polynb.views.explorer.atlas import Atlas
+from polynb.views.explorer.saved import Request, View
+
+if TYPE_CHECKING:
+    from polynb.checker.space import StateSpace
+    from polynb.views.graph_data import GraphData
+
+_MOST_FIGURES = 3
+# A report lives as long as its notebook, so it lets go of a larger space, which can be searched again.
+_MOST_STATES_KEPT = 200_000
+
+
+class Pictures:
+    """A report's graphs: of machines that are not clean, then of the first module's."""
+
+    def __init__(self, report: Report, spaces: Mapping[str, StateSpace], project: Project, options: Options) -> None:
+        self._spaces = {name: space for name, space in spaces.items() if space.count <= _MOST_STATES_KEPT}
+        items = items_of(report, _documents(project))
+        self.atlases = {
+            name: _atlas(name, space, report, project, options) for name, space in spaces.items() if space.count
+        }
+        machines = [
+            (search.verdict is Verdict.CLEAN, f"{file.module}.{search.name}")
+            for file in report.files
+            for search in file.searches
+            if search.kind == "machine" and (search.verdict is not Verdict.CLEAN or file is report.files[0])
+        ]
+        machines.sort(key=lambda machine: machine[0])
+        self._names = [name for _, name in machines if name in self.atlases][:_MOST_FIGURES]
+        if len(self._spaces) < len(spaces):
+            self.view(items)  # The atlases remember it, and so need those states no longer.
+
+    def space(self, qualified: str) -> StateSpace | None:
+        return self._spaces.get(qualified)
+
+    def figures(self) -> list[GraphData]:
+        return [graph for each in self._pictures() if (graph := each.atlas.graph(each.first))]
+
+    def view(self, items: Sequence[Item], *, graphs: bool = True) -> View:
+        return view_of(items, self.atlases, self._pictures() if graphs else ())
+
+    def view_alone(self, item: Item) -> View:
+        """One diagnostic or witness, with the graph that its steps run through."""
+        atlas = self.atlases.get(item.machine) if item.witness else None
+        pictures = [Picture(atlas, atlas.request_for(item.witness))] if atlas else []
+        return view_of([item], self.atlases, pictures)
+
+    def _pictures(self) -> list[Picture]:
+        atlases = (self.atlases[name] for name in self._names)
+        return [Picture(atlas, atlas.request_for(atlas.first_witness)) for atlas in atlases]
+
+
+class GraphPicture:
+    """A graph that was asked for, with the report's first witness on top. It keeps `space`."""
+
+    def __init__(
+        self, qualified: str, space: StateSpace, by: Sequence[str], report: Report, project: Project, options: Options
+    ) -> None:
+        self._space = space
+        self._atlas = atlas = _atlas(qualified, space, report, project, options)
+        self._first = Request(by=tuple(by)) if by else atlas.request_for(atlas.first_witness, patient=True)
+        self.data: GraphData = atlas.draw(space, self._first)
+        items = items_of(report, _documents(project))
+        self._items = [item for item in items if item.witness and item.witness is atlas.first_witness][:1]
+
+    def output(self) -> Output:
+        from polynb.views.html import graph_html
+
+        forms = {"text/plain": self.data.caption, "text/html": graph_html(self.data)}
+        return interactive(forms, self._view(), {self._atlas.name: self._atlas})
+
+    def to_html(self) -> str:
+        from polynb.views import standalone_html
+
+        return standalone_html(self._view(), self._atlas.name)
+
+    def _view(self) -> View:
+        view = view_of(self._items, {self._atlas.name: self._atlas}, [Picture(self._atlas, self._first)])
+        return replace(view, graphs_only=True)
+
+
+def _documents(project: Project) -> dict[str, Document]:
+    return {document.label: document for document in (*project.documents, *project.apart)}
+
+
+def _atlas(qualified: str, space: StateSpace, report: Report, project: Project, options: Options) -> Atlas:
+    module, _, name = qualified.rpartition(".")
+    file = next(file for file in report.files if file.module == module)
+    entries = [entry for search in file.searches if search.name == name for entry in search.diagnostics]
+    entries.sort(key=lambda entry: entry.severity is not Severity.FINDING)
+    entries += (entry for search in file.searches if search.name == name for entry in search.ruled_out)
+    witnesses: list[Witness] = [entry.witness for entry in entries if entry.witness and not entry.witness.reach]
+    # The same states in the same order, whatever it was that ended the first search.
+    again = replace(options, progress=None, timeout_seconds=None, max_states=None if space.complete else space.count)
+    return Atlas(
+        qualified, space, _documents(project)[file.file], witnesses, partial(_search, project, qualified, again)
+    )
+
+
+def _search(project: Project, qualified: str, options: Options) -> StateSpace:
+    return checker.explore(compile_documents(project.documents), qualified, options)

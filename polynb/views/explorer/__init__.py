@@ -1,0 +1,1 @@
+"""What the interactive views draw: the saved format, and how it is made from reports and state spaces."""

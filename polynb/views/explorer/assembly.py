@@ -1,0 +1,173 @@
+"""Puts a verdict, its entries and its machines together, within what a notebook should keep."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct
+
+from polynb.checker.report import Entry, Report, Witness
+from polynb.project.document import Document, split_lines
+from polynb.views.comparison import ComparisonData
+from polynb.views.explorer import saved
+from polynb.views.explorer.atlas import Atlas
+from polynb.views.explorer.traces import trace_of
+from polynb.views.report_data import MEANINGS, ReportData, entry_data, listed
+from polynb.views.words import clip, visible
+
+_MOST_ENTRIES = 100
+# In characters. Witnesses come first, and pictures past each machine's first take what is left of a smaller share.
+_ROOM_FOR_WITNESSES = 120_000
+_ROOM_FOR_PICTURES = 48_000
+_MOST_FURTHER_PICTURES = 8
+_LONGEST_WHOLE_SOURCE = 10_000
+_MOST_LINES_OF_A_HANDLER = 80
+
+
+class Item(Struct, frozen=True):
+    """A diagnostic to show."""
+
+    entry: Entry
+    document: Document
+    prefix: str = ""
+
+    @property
+    def machine(self) -> str:
+        return f"{self.entry.module}.{self.entry.machine}"
+
+    @property
+    def witness(self) -> Witness | None:
+        return self.entry.witness
+
+
+class Picture(Struct, frozen=True):
+    atlas: Atlas
+    first: saved.Request
+
+
+def items_of(report: Report, documents: Mapping[str, Document]) -> list[Item]:
+    return [Item(entry, documents[file.file], prefix) for file, entry, prefix in listed(report)]
+
+
+def comparison_of(comparison: ComparisonData) -> saved.Comparison:
+    changes = tuple(
+        saved.Change(
+            change.status,
+            change.title,
+            change.subject,
+            tuple(filter(None, [change.note, change.replay.text if change.replay else None])),
+            (change.replay and change.replay.line) or 0,
+            (change.replay and change.replay.source) or "",
+        )
+        for change in comparison.changes[:_MOST_ENTRIES]
+    )
+    return saved.Comparison(comparison.summary, changes, len(comparison.changes) - len(changes))
+
+
+def verdict_of(report: ReportData) -> saved.Verdict:
+    return saved.Verdict(
+        report.verdict,
+        MEANINGS[report.verdict],
+        tuple(saved.Cover(cover.name, cover.verdict, cover.instance) for cover in report.covers),
+        tuple(saved.Note(note.label, note.text) for note in report.notes),
+    )
+
+
+def view_of(items: Sequence[Item], atlases: Mapping[str, Atlas], pictures: Sequence[Picture]) -> saved.View:
+    """`atlases` say why actions are refused, and only the machines of `pictures` are drawn."""
+    shown = items[:_MOST_ENTRIES]
+    documents = {item.machine: item.document for item in shown if item.witness}
+    documents |= {picture.atlas.name: picture.atlas.document for picture in pictures}
+    names = list(documents)
+    entries, spent = [], 0
+    for item in shown:
+        trace = (
+            _trace(item.witness, atlases.get(item.machine)) if item.witness and spent < _ROOM_FOR_WITNESSES else None
+        )
+        entries.append(_entry(item, names.index(item.machine) if trace else None, trace))
+        spent += len(saved.encoded(entries[-1]))
+
+    scenes: dict[str, list[saved.Scene]] = {}
+    for picture in pictures:
+        first = picture.atlas.scene(picture.first)
+        scenes[picture.atlas.name] = [first] if first else []
+        spent += len(saved.encoded(first)) if first else 0
+    spent += sum(min(len(document.text), _LONGEST_WHOLE_SOURCE) for document in set(documents.values()))
+    further = ((p.atlas, request) for p in pictures for request in _further(p, entries, names.index(p.atlas.name)))
+    for _, (atlas, request) in zip(range(_MOST_FURTHER_PICTURES), further, strict=False):
+        if spent < _ROOM_FOR_PICTURES and (scene := atlas.scene(request)):
+            spent += len(saved.encoded(scene))
+            if spent <= _ROOM_FOR_PICTURES:
+                scenes[atlas.name].append(scene)
+
+    sources = list(dict.fromkeys(documents.values()))
+    machines = tuple(
+        saved.Machine(
+            name,
+            sources.index(documents[name]),
+            atlases[name].fields if name in scenes else (),
+            atlases[name].count if name in scenes else 0,
+            tuple(scenes.get(name, ())),
+        )
+        for name in names
+    )
+    return saved.View(
+        entries=tuple(entries),
+        more_entries=len(items) - len(shown),
+        machines=machines,
+        sources=tuple(_source(each, _lit(number, machines, entries)) for number, each in enumerate(sources)),
+    )
+
+
+def _trace(witness: Witness, atlas: Atlas | None) -> saved.Trace:
+    return atlas.trace(witness) if atlas else trace_of(witness, lambda _: None, None)
+
+
+def _further(picture: Picture, entries: Sequence[saved.Entry], machine: int) -> Iterator[saved.Request]:
+    others = [entry.trace.graph for entry in entries if entry.machine == machine and entry.trace and entry.trace.graph]
+    seen = {picture.first}
+    for requests in (others[:4], picture.atlas.further(picture.first)):
+        for request in requests:
+            if request not in seen:
+                seen.add(request)
+                yield request
+
+
+def _entry(item: Item, machine: int | None, trace: saved.Trace | None) -> saved.Entry:
+    data = entry_data(item.entry, item.document, split_lines(item.document.text), longest=0, prefix=item.prefix)
+    unshown = (f"{data.witness.title}: print the report to see it",) if data.witness and not trace else ()
+    return saved.Entry(
+        data.title,
+        data.severity,
+        data.subject,
+        data.place,
+        (*data.message, *unshown),
+        data.hint,
+        data.line,
+        item.entry.span.line,
+        (data.excerpt.before, data.excerpt.marked, data.excerpt.after) if data.excerpt else None,
+        machine,
+        trace,
+    )
+
+
+def _lit(source: int, machines: Sequence[saved.Machine], entries: Sequence[saved.Entry]) -> Iterator[saved.Lines]:
+    """The stretches of one source that the cursor can light."""
+    for entry in entries:
+        if entry.trace and entry.machine is not None and machines[entry.machine].source == source:
+            yield entry.at, entry.at + 3
+            for move in entry.trace.moves:
+                yield from filter(None, [move.handler, (move.refused_at, move.refused_at)])
+    for machine in machines:
+        if machine.source == source:
+            yield from (hop.handler for scene in machine.scenes for hop in scene.hops if hop.handler)
+
+
+def _source(document: Document, lit: Iterator[saved.Lines]) -> saved.Source:
+    lines = split_lines(document.text.rstrip())
+    kept: Sequence[int] = range(1, len(lines) + 1)
+    if len(document.text) > _LONGEST_WHOLE_SOURCE:
+        stretches = (range(first, min(last, first + _MOST_LINES_OF_A_HANDLER) + 1) for first, last in set(lit))
+        kept = sorted({at for stretch in stretches for at in stretch if at in kept})
+    return saved.Source(
+        visible(document.label),
+        tuple((at, document.place(at).line, visible(clip(lines[at - 1].replace("\t", "    "), 400))) for at in kept),
+    )

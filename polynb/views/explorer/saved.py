@@ -1,0 +1,215 @@
+"""Version 1 of the form that notebooks keep, which docs/views.md describes and widgets/src/views/schema.ts reads.
+
+Saved outputs must open in every later release. So a field may be added if it has a default, and none may be removed,
+renamed or given another meaning.
+"""
+
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from polynb.checker.report import Json
+from polynb.views.words import value_text
+
+MIME = "application/vnd.polynb.v1+json"
+
+Lines = tuple[int, int]  # the first and the last, by their position in a Source
+Path = tuple[str | int, ...]
+
+
+class Part(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    pass
+
+
+class Refusal(Part, frozen=True):
+    action: str
+    reason: str
+    refused: int  # of the action's inputs that were tried
+    tried: int
+    example: str = ""
+    at: int = 0  # the position of the line that refused
+    line: int = 0  # its number, as the author sees it
+    text: str = ""
+
+
+class Move(Part, frozen=True):
+    """What a step does, apart from its changes. Steps that do the same share one."""
+
+    input: str
+    result: str = "accepted"
+    reason: str = ""
+    effects: tuple[str, ...] = ()
+    handler: Lines | None = None
+    refused_at: int = 0
+
+
+class Step(Part, frozen=True):
+    move: int
+    set: tuple[tuple[Path, Json], ...] = ()
+    why_not: tuple[int, ...] | None = None  # in the state after the step; None if it was not worked out
+    skipped: int = 0  # steps left out just before this one, whose changes `set` includes
+
+
+class Fair(Part, frozen=True):
+    name: str
+    status: Literal["taken", "disabled"]
+    step: int  # the step that takes the group, or before which it is disabled
+
+
+class Request(Part, frozen=True, forbid_unknown_fields=True):
+    """Which states to draw. With nothing set, all of them, or else those nearest the start."""
+
+    by: tuple[str, ...] = ()
+    within: tuple[str, ...] = ()  # only the states that agree with the state `member` on these fields
+    member: int = 0
+    around: int | None = None
+    witness: str | None = None
+
+
+class Trace(Part, frozen=True):
+    id: str
+    initial: dict[str, Json]
+    moves: tuple[Move, ...]
+    steps: tuple[Step, ...]
+    refusals: tuple[Refusal, ...] = ()
+    why_not: tuple[int, ...] | None = None  # in the initial state
+    cycle: int | None = None  # the number of the loop's first step, from 1
+    fairness: tuple[Fair, ...] = ()
+    remarks: tuple[str, ...] = ()
+    footnotes: tuple[str, ...] = ()
+    graph: Request | None = None
+
+
+class Hop(Part, frozen=True):
+    """The last step of a state's shortest path. The initial state's has depth 0 and no input."""
+
+    depth: int
+    input: str = ""
+    after: int | None = None  # the hop before; None at the start, or where a long path is cut short
+    handler: Lines | None = None
+
+
+class Node(Part, frozen=True):
+    box: tuple[int, int, int, int]  # centre, width and height
+    label: tuple[str, ...]
+    values: dict[str, Json]
+    state: int | None = None  # for a group, its first; None outside the instance
+    count: int = 1
+    initial: bool = False
+    terminal: int = 0
+    deadlocked: int = 0
+    violating: int = 0
+    violates: tuple[str, ...] = ()
+    hop: int | None = None
+    why_not: tuple[int, ...] | None = None
+
+
+class Arrow(Part, frozen=True):
+    ends: tuple[int, int]
+    curve: tuple[int, ...]  # x and y of a Bézier spline's points, then of the arrow's tip
+    label: tuple[str, ...]
+    at: tuple[int, int] | None = None  # the label's centre; None if there was no time to place labels
+    refused: bool = False
+
+
+class Scene(Part, frozen=True):
+    request: Request
+    caption: str
+    size: tuple[int, int]
+    nodes: tuple[Node, ...]
+    arrows: tuple[Arrow, ...]
+    folded_by: tuple[str, ...] = ()
+    key: str = ""  # how to read a node's label
+    hops: tuple[Hop, ...] = ()
+    refusals: tuple[Refusal, ...] = ()
+
+
+class Source(Part, frozen=True):
+    name: str
+    lines: tuple[tuple[int, int, str], ...]  # position, the number that the author sees, text
+
+
+class Machine(Part, frozen=True):
+    name: str
+    source: int | None = None
+    fields: tuple[str, ...] = ()
+    states: int = 0
+    scenes: tuple[Scene, ...] = ()  # the first is shown first
+
+
+class Entry(Part, frozen=True):
+    title: str
+    severity: str
+    subject: str = ""
+    place: str = ""
+    message: tuple[str, ...] = ()
+    hint: tuple[str, ...] = ()
+    line: int = 0
+    at: int = 0
+    excerpt: tuple[str, str, str] | None = None  # before, underlined, after
+    machine: int | None = None
+    trace: Trace | None = None
+
+
+class Cover(Part, frozen=True):
+    name: str
+    verdict: str
+    instance: str
+
+
+class Note(Part, frozen=True):
+    label: str
+    text: str
+
+
+class Verdict(Part, frozen=True):
+    name: str
+    meaning: str
+    covers: tuple[Cover, ...] = ()
+    notes: tuple[Note, ...] = ()
+
+
+class Change(Part, frozen=True):
+    """What became of one finding when its cell was edited."""
+
+    status: str
+    title: str
+    subject: str
+    remarks: tuple[str, ...] = ()
+    line: int = 0  # the line that now refuses its witness
+    text: str = ""
+
+
+class Comparison(Part, frozen=True):
+    summary: str
+    changes: tuple[Change, ...] = ()
+    more: int = 0
+
+
+class View(Part, frozen=True):
+    verdict: Verdict | None = None
+    comparison: Comparison | None = None
+    entries: tuple[Entry, ...] = ()
+    more_entries: int = 0
+    machines: tuple[Machine, ...] = ()
+    sources: tuple[Source, ...] = ()
+    graphs_only: bool = False  # witnesses are stepped on the graph, with no table or source
+
+
+def payload(view: View) -> dict[str, Json]:
+    """The view travels as JSON text, since a notebook file sorts an object's keys and gives each number a line."""
+    return {"version": 1, "view": encoded(view)}
+
+
+def encoded(part: Part) -> str:
+    return msgspec.json.encode(part).decode()
+
+
+def spelt(value: Json) -> Json:
+    """`value` with each string as poly writes it, and as a string each number that JavaScript would round."""
+    if isinstance(value, dict):
+        return {key: part if key == "$" else spelt(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [spelt(part) for part in value]
+    return value_text(value) if isinstance(value, str) or abs(value or 0) >= 2**53 else value

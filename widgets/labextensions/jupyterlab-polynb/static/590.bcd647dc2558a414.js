@@ -1,1 +1,0 @@
-"use strict";(self.rspackChunkjupyterlab_polynb=self.rspackChunkjupyterlab_polynb||[]).push([[590],{509(l,p,s){s.r(p),s.d(p,{},{default:[]})}}]);

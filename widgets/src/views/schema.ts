@@ -1,0 +1,170 @@
+// Reads version 1 of the saved form (polynb/views/explorer/saved.py). A notebook may hold anything, so every value is
+// checked here, and the views rely on the types. Unknown fields are ignored, which lets later releases add some.
+
+export type Value = null | boolean | number | string | Value[] | { [key: string]: Value };
+export type State = Record<string, Value>;
+type Reader<T> = (given: unknown) => T;
+
+function fail(expected: string): never {
+  throw new TypeError(`expected ${expected}`);
+}
+
+export const isObject = (given: unknown): given is Record<string, unknown> =>
+  typeof given === 'object' && given !== null && !Array.isArray(given);
+
+const text: Reader<string> = given => (typeof given === 'string' ? given : fail('text'));
+const whole: Reader<number> = given => (Number.isSafeInteger(given) ? (given as number) : fail('a whole number'));
+const flag: Reader<boolean> = given => given === true;
+const value: Reader<Value> = given => (given === undefined ? fail('a value') : (given as Value));
+const state: Reader<State> = given => (isObject(given) ? (given as State) : fail('a state'));
+const key: Reader<string | number> = given => (typeof given === 'string' ? given : whole(given));
+
+const or =
+  <T, D>(read: Reader<T>, fallback: D): Reader<T | D> =>
+  given =>
+    given == null ? fallback : read(given);
+const maybe = <T>(read: Reader<T>) => or(read, null);
+const list =
+  <T>(read: Reader<T>): Reader<T[]> =>
+  given =>
+    given == null ? [] : Array.isArray(given) ? given.map(each => read(each)) : fail('a list');
+const tuple =
+  <T extends unknown[]>(...readers: { [K in keyof T]: Reader<T[K]> }): Reader<T> =>
+  given =>
+    Array.isArray(given) ? (readers.map((read, index) => read(given[index])) as T) : fail('a list');
+const record =
+  <T>(readers: { [K in keyof T]: Reader<T[K]> }): Reader<T> =>
+  given => {
+    if (!isObject(given)) fail('an object');
+    const entries = Object.entries<Reader<unknown>>(readers);
+    return Object.fromEntries(entries.map(([name, read]) => [name, read(given[name])])) as T;
+  };
+
+const words = or(text, '');
+const count = or(whole, 0);
+const pair = tuple(whole, whole);
+const whyNot = maybe(list(whole));
+
+const refusal = record({
+  action: text,
+  reason: text,
+  refused: whole,
+  tried: whole,
+  example: words,
+  at: count,
+  line: count,
+  text: words
+});
+const request = record({ by: list(text), within: list(text), member: count, around: maybe(whole), witness: maybe(text) });
+const move = record({
+  input: text,
+  result: or(text, 'accepted'),
+  reason: words,
+  effects: list(text),
+  handler: maybe(pair),
+  refusedAt: count
+});
+const trace = record({
+  id: text,
+  initial: state,
+  moves: list(move),
+  steps: list(record({ move: whole, set: list(tuple(list(key), value)), whyNot, skipped: count })),
+  refusals: list(refusal),
+  whyNot,
+  cycle: maybe(whole),
+  fairness: list(record({ name: text, status: text, step: whole })),
+  remarks: list(text),
+  footnotes: list(text),
+  graph: maybe(request)
+});
+const node = record({
+  box: tuple(whole, whole, whole, whole),
+  label: list(text),
+  values: state,
+  state: maybe(whole),
+  count: or(whole, 1),
+  initial: flag,
+  terminal: count,
+  deadlocked: count,
+  violating: count,
+  violates: list(text),
+  hop: maybe(whole),
+  whyNot
+});
+const arrow = record({ ends: pair, curve: list(whole), label: list(text), at: maybe(pair), refused: flag });
+const hop = record({ depth: whole, input: words, after: maybe(whole), handler: maybe(pair) });
+const scene = record({
+  request,
+  caption: text,
+  size: pair,
+  nodes: list(node),
+  arrows: list(arrow),
+  foldedBy: list(text),
+  key: words,
+  hops: list(hop),
+  refusals: list(refusal)
+});
+const source = record({ name: text, lines: list(tuple(whole, whole, text)) });
+const machine = record({ name: text, source: maybe(whole), fields: list(text), states: count, scenes: list(scene) });
+const entry = record({
+  title: text,
+  severity: text,
+  subject: words,
+  place: words,
+  message: list(text),
+  hint: list(text),
+  line: count,
+  at: count,
+  excerpt: maybe(tuple(text, text, text)),
+  machine: maybe(whole),
+  trace: maybe(trace)
+});
+const verdict = record({
+  name: text,
+  meaning: text,
+  covers: list(record({ name: text, verdict: text, instance: text })),
+  notes: list(record({ label: text, text }))
+});
+const comparison = record({
+  summary: text,
+  changes: list(record({ status: text, title: text, subject: text, remarks: list(text), line: count, text: words })),
+  more: count
+});
+const view = record({
+  verdict: maybe(verdict),
+  comparison: maybe(comparison),
+  entries: list(entry),
+  moreEntries: count,
+  machines: list(machine),
+  sources: list(source),
+  graphsOnly: flag
+});
+
+export type Refusal = ReturnType<typeof refusal>;
+export type Request = ReturnType<typeof request>;
+export type Move = ReturnType<typeof move>;
+export type Trace = ReturnType<typeof trace>;
+export type GraphNode = ReturnType<typeof node>;
+export type Arrow = ReturnType<typeof arrow>;
+export type Hop = ReturnType<typeof hop>;
+export type Scene = ReturnType<typeof scene>;
+export type Source = ReturnType<typeof source>;
+export type Machine = ReturnType<typeof machine>;
+export type Entry = ReturnType<typeof entry>;
+export type Verdict = ReturnType<typeof verdict>;
+export type Comparison = ReturnType<typeof comparison>;
+export type View = ReturnType<typeof view>;
+
+export function readView(payload: unknown): View {
+  if (!isObject(payload) || payload.version !== 1) fail('version 1');
+  return view(JSON.parse(text(payload.view)));
+}
+
+export const readScene = (json: string): Scene => scene(JSON.parse(json));
+export const readRefusals = (json: string): Refusal[] => list(refusal)(JSON.parse(json));
+export const requestFor = (parts: Partial<Request>): Request => request(parts);
+
+/** The entries of a shared table that `numbers` name; null where they were not worked out. */
+export function lookUp<T>(table: T[], numbers: number[] | null): T[] | null {
+  return numbers && numbers.flatMap(number => table[number] ?? []);
+}

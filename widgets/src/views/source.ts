@@ -1,0 +1,58 @@
+// The program's text, with the handler of the cursor's step lit.
+
+import type { Cursor } from './cursor';
+import { type Child, h, onWidth, reveal, set } from './dom';
+import type { Source } from './schema';
+
+// A comment, a string, or a word that may be a keyword: one that does not name a field.
+const TOKENS = /(\/\/.*)|("(?:[^"\\]|\\.)*")|(?<![\w$'.-])([a-z]+)(?![\w$'-]|\s*:)/g;
+const KEYWORDS = new Set(
+  `module use enum type machine service state terminal action effect decision on require else reject if match let for in
+   emit decide send spawn signal after cancel is implies with invariant never step property liveness eventually leads to
+   under fair`.split(/\s+/)
+);
+
+export function highlighted(text: string): Child[] {
+  const pieces: Child[] = [];
+  let done = 0;
+  for (const { 0: token, 1: comment, 2: string, index } of text.matchAll(TOKENS)) {
+    if (comment || string || KEYWORDS.has(token)) {
+      pieces.push(text.slice(done, index), h('span', comment ? 'pn-comment' : string ? 'pn-string' : 'pn-keyword', token));
+      done = index + token.length;
+    }
+  }
+  return [...pieces, text.slice(done)];
+}
+
+export function numbered(line: number, ...code: Child[]): HTMLElement {
+  return h('div', 'pn-line', h('span', 'pn-number', line ? String(line) : ''), h('span', 'pn-text', ...code));
+}
+
+export const sourceLine = (line: number, text: string) => numbered(line, ...highlighted(text));
+
+/** `fault` is the line of the broken rule or property, which is shown where no handler ran. */
+export function sourceView(source: Source, cursor: Cursor, fault: number): HTMLElement {
+  const lines = source.lines.map(([at, line, text], index) => {
+    const element = sourceLine(line, text);
+    element.classList.toggle('pn-after-gap', index > 0 && source.lines[index - 1]?.[0] !== at - 1);
+    element.classList.toggle('pn-fault', at === fault);
+    return { at, element };
+  });
+  const pane = set(h('div', 'pn-scroll'), { tabindex: 0, role: 'group', 'aria-label': 'Source' });
+  for (const { element } of lines) pane.append(element);
+
+  const update = () => {
+    const { row, picked } = cursor;
+    const handler = row ? row.move?.handler : picked?.scene.hops[picked.node.hop ?? -1]?.handler;
+    const [first, last] = handler ?? [0, 0];
+    for (const { at, element } of lines) {
+      element.classList.toggle('pn-lit', first <= at && at <= last);
+      element.classList.toggle('pn-refusing', at === row?.move?.refusedAt);
+    }
+    const lit = lines.filter(({ at }) => (handler ? first <= at && at <= last : at === fault));
+    if (lit[0]) reveal(pane, lit[0].element, lit.at(-1)?.element, 18);
+  };
+  cursor.follow(update);
+  onWidth(pane, update);
+  return h('div', 'pn-source', h('div', 'pn-source-name', source.name), pane);
+}

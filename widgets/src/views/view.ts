@@ -1,0 +1,48 @@
+// A whole output, from its saved form.
+
+import { counted, h } from './dom';
+import { entryView, witnessedView } from './entry';
+import { explorerView } from './explorer';
+import { failureText, type Kernel } from './kernel';
+import { type Entry, readView, type View } from './schema';
+import { comparisonView, verdictView } from './verdict';
+
+/** A payload that cannot be read gives a message, and `plain`, the result as text. */
+export function render(payload: unknown, plain: string, kernel: Kernel): HTMLElement {
+  const orMessage = (build: () => HTMLElement) => {
+    try {
+      return build();
+    } catch (failure) {
+      const message = `This output is damaged, or from a later polynb, and cannot be drawn (${failureText(failure)}).`;
+      return h('div', 'pn-damaged', h('div', '', message), plain !== '' && h('div', 'pn-excerpt pn-block', plain));
+    }
+  };
+  // Without these classes, MathJax would typeset whatever stands between two dollar signs.
+  const root = h('div', 'pn tex2jax_ignore mathjax_ignore', orMessage(() => contents(readView(payload), kernel, orMessage)));
+  root.addEventListener('keydown', keepKeys);
+  return root;
+}
+
+function contents(view: View, kernel: Kernel, orMessage: (build: () => HTMLElement) => HTMLElement): HTMLElement {
+  const witnessed = view.machines.map((_, index) => view.entries.filter(entry => entry.trace && entry.machine === index));
+  const leading = witnessed.map(entries => entries.find(entry => entry.severity === 'finding') ?? entries[0]);
+  const ofEntry = (entry: Entry) => {
+    const machine = entry.trace && view.machines[entry.machine ?? -1];
+    if (!machine) return entryView(entry);
+    return witnessedView(entry, leading.includes(entry), () => orMessage(() => explorerView(view, machine, entry, kernel)));
+  };
+  const element = h('div', 'pn-stack', view.verdict && verdictView(view.verdict), view.comparison && comparisonView(view.comparison));
+  for (const entry of view.entries) element.append(ofEntry(entry));
+  if (view.moreEntries) element.append(h('div', 'pn-quiet', `and ${counted(view.moreEntries, 'other')}; print the report to see all`));
+  view.machines.forEach((machine, index) => {
+    if (!leading[index] && machine.scenes.length) element.append(explorerView(view, machine, null, kernel));
+  });
+  return element;
+}
+
+/** In a notebook, plain keys are commands: `dd` deletes the cell. Escape, and chords such as Shift+Enter, still pass. */
+function keepKeys(event: KeyboardEvent): void {
+  const chord = event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && event.key === 'Enter');
+  const typing = event.target instanceof HTMLInputElement && event.target.type === 'search';
+  if (event.key !== 'Escape' && (!chord || (typing && /^[acvxyz]$/i.test(event.key)))) event.stopPropagation();
+}
