@@ -101,12 +101,15 @@ class Budget:
                 search.run(tick)
         except STOPS as error:
             return Explored(search, self.why(error))
-        return Explored(search, f"at {search.count:,} states (--max-states)" if search.over_limit else None)
+        return Explored(search, "at its limit of states (--max-states)" if search.over_limit else None)
 
 
 def load_array_libraries() -> None:
     if "scipy.sparse.csgraph" not in sys.modules:
-        require_headroom(_ARRAY_LIBRARY_BYTES, resident=_ARRAY_LIBRARY_BYTES // 4)
+        try:
+            require_headroom(_ARRAY_LIBRARY_BYTES, resident=_ARRAY_LIBRARY_BYTES // 4)
+        except MemoryError:
+            raise Stopped("because NumPy and SciPy do not fit in the memory that is left") from None
 
 
 STOPS = (Stopped, MemoryError, KeyboardInterrupt)

@@ -95,9 +95,9 @@ class _Decider:
 def _families(alone: Alone, liveness: Liveness) -> Iterator[Family]:
     for group in liveness.fair:
         spans = [span for each in group if (span := alone.span(each.action))]
-        if len(group) == 1 and group[0].each_input:
+        if len(group) == len(spans) == 1 and group[0].each_input:
             yield _each_input(spans[0])
-        else:
+        elif spans or not group[0].each_input:
             yield one_group(" | ".join(each.action for each in group), [(span.first, span.stop) for span in spans])
 
 

@@ -59,10 +59,9 @@ def report_coverage(ledger: Ledger, search: Search, stopped: str | None, hint: s
             f"{ledger.name}: {plural(walks, 'random walk')} of up to {WALK_LENGTH} steps took the place of the search"
         )
     if stopped:
-        left = (
-            f"; {plural(search.count - search.expanded, 'state')} of the {search.count:,} found had steps left to try"
-        )
-        ledger.stopped("the search", stopped, "" if walks else f"{left}, from depth {search.depth:,}", hint)
+        found, depth = plural(search.count, "state"), plural(search.depth, "step")
+        covered = f"; it found {found}, among them all within {depth} of the start"
+        ledger.stopped("the search", stopped, "" if walks else covered, hint)
 
 
 def _describe_instance(run: MachineRun) -> None:

@@ -12,8 +12,22 @@ from polynb.diagnostics import Code, Severity, Span, Verdict
 Json = Any
 
 
+class Delivery(Struct, frozen=True):
+    """One step of a cascade between a parent and its attached children."""
+
+    source: str
+    target: str
+    action: str | None  # None for a spawn with no creation action
+    data: dict[str, Json]
+    result: Literal["accepted", "rejected", "unhandled"]
+    reason: str | None = None
+
+
 class Step(Struct, frozen=True):
-    """One step of a witness or a graph. A rejected step has `post == pre`."""
+    """One step of a witness or a graph. A rejected step leaves its instance as it was.
+
+    A step of several instances has a `target`, and its states map each address to that instance's fields.
+    """
 
     pre: dict[str, Json]
     action: str
@@ -25,6 +39,12 @@ class Step(Struct, frozen=True):
     intents: tuple[dict[str, Json], ...] = ()  # each with its `kind` where it has one
     handler: Span | None = None
     refused_at: Span | None = None  # the `require`, `reject`, guard or `terminal` line
+    target: str | None = None
+    via: Literal["input", "outcome", "timer", "deliver", "deny", "escalate"] = "input"
+    message: dict[str, Json] | None = None  # what it takes from transit
+    timer: str | None = None  # the key that fires
+    machine: str | None = None  # the target's, qualified: the spans are in its module
+    cascade: tuple[Delivery, ...] = ()
 
 
 class FairGroup(Struct, frozen=True):

@@ -26,7 +26,8 @@ def horizon_ms(retry: Retry) -> int:
 
 
 def _duration(ms: int) -> str:
-    return next(f"{ms // length}{unit}" for unit, length in _UNITS if ms % length == 0)
+    unit, length = next((unit, length) for unit, length in _UNITS if ms % length == 0)
+    return f"{ms / 1000}s" if length == 1 and ms > 1000 else f"{ms // length}{unit}"
 
 
 def check_retry(run: MachineRun, effect: Effect) -> None:
@@ -66,5 +67,5 @@ def _guarantee(effect: Effect) -> RetryGuarantee:
             return RetryGuarantee(kind, attempts, "none", f"no guarantee: {text}, which its retries outlast")
         return RetryGuarantee(kind, attempts, "keyed", f"{text}; assumes K17, that the target honours the key")
     if isinstance(key, ByNature):
-        return RetryGuarantee(kind, attempts, "by-nature", "by nature; assumes K18, that the claim is true")
+        return RetryGuarantee(kind, attempts, "none", "no guarantee: only the standard library may claim `by nature`")
     return RetryGuarantee(kind, attempts, "none", "no guarantee")

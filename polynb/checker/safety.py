@@ -6,14 +6,17 @@ from collections import defaultdict
 from math import prod
 
 from polynb.checker.machine_run import MachineRun
+from polynb.checker.narration import Narrator
+from polynb.checker.report import Step
 from polynb.checker.wording import plural, spell, spell_domain
 from polynb.diagnostics import Code
-from polynb.encoding.intents import receiver_of
+from polynb.encoding.intents import Receiver, receiver_of
 from polynb.encoding.main_search import LISTED_DEADLOCKS, answer_of
 from polynb.encoding.monitors import AdjudicationSearch, AskedSearch, PathSearch, sent_to
 from polynb.engine.search import Position
 from polynb.model import statements as s
 from polynb.model.domains import size
+from polynb.model.evaluator import deliverable
 from polynb.model.expressions import Emits
 from polynb.model.machines import AtMost, Before, Effect, Field, Liveness, Never, PathProperty, Safety
 from polynb.model.types import Range
@@ -78,20 +81,31 @@ def _report_intents(run: MachineRun) -> None:
             message = f"`{action.name}` yields an intent and leaves the state as it was, so it can repeat without end"
             hint = "record in a field that it happened, and `require` that it has not"
             ledger.add(Code.EMIT_WITHOUT_STATE_CHANGE, action.name, action.handler.node, message, witness, hint=hint)
-    receivers = (
-        (receiver_of(run.model, machine, node), node) for node in walk(machine.actions) if isinstance(node, s.Intent)
-    )
-    for name, intent in {receiver.name: intent for receiver, intent in reversed([*receivers]) if receiver}.items():
+    intents = [node for node in walk(machine.actions) if isinstance(node, s.Intent)]
+    receivers = {receiver.name: receiver for each in intents if (receiver := receiver_of(run.model, machine, each))}
+    for name, receiver in receivers.items():
         if hit := run.first("undeliverable", name):
-            message = f"a step gives `{name}` data outside its parameter's type or strict domain"
             witness = run.witness(name, hit)
             handler = machine.action(witness.trace[-1].action).handler
-            node = handler.node if handler else intent.node
+            message = _describe_undeliverable(receiver, witness.trace[-1])
+            node = handler.node if handler else machine.node
             ledger.add(Code.MESSAGE_OUTSIDE_DOMAIN, name, node, message, witness, subject=name)
     for effect in machine.effects:
         if hit := run.first("not-one", effect.name):
             message = f"`{effect.one}` must hold exactly one item, and a step emits `{effect.name}` with another count"
             ledger.add(Code.ONE_ITEM_COUNT, effect.name, effect.node, message, run.witness(effect.name, hit))
+
+
+def _describe_undeliverable(receiver: Receiver, step: Step) -> str:
+    for intent in step.intents:
+        if receiver.name.rpartition(".")[2] in (intent.get("action"), intent.get("effect"), intent.get("decision")):
+            for parameter in (each for each in receiver.parameters if each.name in intent.get("data", ())):
+                if not deliverable(parameter, value := intent["data"][parameter.name]):
+                    domain = parameter.check.values if parameter.check else parameter.type
+                    bounds = spell_domain(domain, parameter.type) if isinstance(domain, Range | tuple) else "its type"
+                    given = f"{parameter.name}: {spell(value, parameter.type)}"
+                    return f"a step gives `{receiver.name}` the argument `{given}`, which is outside {bounds}"
+    return f"a step gives `{receiver.name}` data outside its parameter's type or strict domain"
 
 
 def _report_ungated(run: MachineRun, decision: Effect) -> None:
@@ -115,7 +129,7 @@ def _report_ungated(run: MachineRun, decision: Effect) -> None:
         hit, answer = min(ungated)
         which = f"the answer {answer}" if answer else "any answer"
         message = f"{which} of `{decision.name}` can emit a compensable or irreversible effect at every confidence"
-        hint = "pass `r.conf` to the action, and emit only above a threshold"
+        hint = "emit only above a threshold of the confidence" + ("" if choices else ", which `r.conf` can pass on")
         witness = run.witness(decision.name, hit)
         run.ledger.add(Code.UNGATED_DECISION, decision.name, decision.node, message, witness, hint=hint)
 
@@ -155,8 +169,22 @@ def check_never(run: MachineRun, never: Never) -> None:
         if watcher and (hits := narrator.search.hits(watcher)):
             witness = run.witness(never.name, hits[0], narrator)
         elif stopped:
+            if _is_offered(run, narrator, [*run.search.path(hit.state), hit]):
+                witness = run.witness(never.name, hit)
             raise stopped
     run.ledger.add(Code.STEP_PROPERTY, never.name, never.node, message, witness)
+
+
+def _is_offered(run: MachineRun, side: Narrator, path: list[Position]) -> bool:
+    """Whether a side search has the inputs of this path of the main search, along any of its branches."""
+    states = {side.search.store.state(0)}
+    for _, ordinal in path:
+        offering, position = run.main.place(ordinal or 0)
+        span = side.alone.span(offering.action.name)
+        ordinals = [span.first + position * span.branches + branch for branch in range(span.branches)] if span else []
+        steps = (side.search.trace_step(state, each) for state in states for each in ordinals)
+        states = {step.successor for step in steps if step}
+    return bool(states)
 
 
 def check_path(run: MachineRun, path: PathProperty) -> None:

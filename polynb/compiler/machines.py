@@ -18,7 +18,6 @@ from polynb.diagnostics import Code
 from polynb.model.expressions import Expression
 from polynb.model.machines import Action, Field, Guard, Handler, Machine
 from polynb.model.statements import Spawn
-from polynb.model.types import Check
 from polynb.model.walk import find
 from polynb.syntax import tree
 
@@ -73,9 +72,7 @@ def _action(machine: MachineScope, action: Signature, handler: Handler | None, s
         return Action(action.name, action.parameters, action.node, handler)
     tags = {(spawn.tag.name, spawn.tag.indices): spawn.tag for spawn in spawns if spawn.on_complete == action.name}
     keys = tuple(sorted({key for tag in tags.values() for key in tag.keys}))
-    parameters = tuple(
-        replace(each, check=Check(keys)) if each.name == "childKey" else each for each in action.parameters
-    )
+    parameters = tuple(replace(each, keys=keys) if each.name == "childKey" else each for each in action.parameters)
     return Action(action.name, parameters, action.node, handler)
 
 

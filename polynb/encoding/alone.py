@@ -73,6 +73,10 @@ class Alone:
     def span(self, action: str) -> Span | None:
         return next((span for span in self.spans if span.offering.action.name == action), None)
 
-    def input(self, ordinal: int) -> Input:
+    def place(self, ordinal: int) -> tuple[Offering, int]:
         first, offering, branches = self.spans[bisect_right(self.spans, ordinal, key=lambda span: span.first) - 1]
-        return offering.input((ordinal - first) // branches)
+        return offering, (ordinal - first) // branches
+
+    def input(self, ordinal: int) -> Input:
+        offering, position = self.place(ordinal)
+        return offering.input(position)

@@ -97,9 +97,9 @@ def closure(node: e.Expression) -> Closure:
         case e.Is(constructors=constructors):
             subject = closure(node.subject)
             return lambda frame: constructor_of(subject(frame)) in constructors
-        case e.Get(name=name):
+        case e.Get(name=name, absent=absent):
             subject = closure(node.subject)
-            return lambda frame: subject(frame)[name]
+            return lambda frame: whole.get(name, absent) if isinstance(whole := subject(frame), dict) else absent
         case e.Index():
             subject, key = closure(node.subject), closure(node.key)
             return lambda frame: (entries := subject(frame))[nearest_key(entries, key(frame))]

@@ -115,7 +115,7 @@ class Environment:
         self.needed = representatives.needed(self.module, machine)
         self.representatives = self.needed if count is None else dict.fromkeys(self.needed, count)
         self._known = known
-        self.offerings = tuple(self._offering(action) for action in machine.actions)
+        self.offerings = tuple(offering for offering in map(self._offering, machine.actions) if offering.size)
         self._starts = [0, *accumulate(offering.size for offering in self.offerings)]
         self.size = self._starts[-1]
 
@@ -145,6 +145,8 @@ class Environment:
         return Offering(action, tuple(domains), prod(map(size, domains)))
 
     def _parameter(self, action: Action, parameter: Parameter) -> Domain:
+        if parameter.keys is not None:
+            return Listed(parameter.type, parameter.keys)
         if parameter.check:
             values = parameter.check.values
             return values if isinstance(values, Range) else Listed(parameter.type, tuple(dict.fromkeys(values)))

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple, assert_never
 from polynb.model import statements as s
 from polynb.model.closures import Closure, Frame, Intent, closure, key_closure, nearest_key
 from polynb.model.domains import Input
-from polynb.model.machines import Action, Liveness, Machine, Never, Safety
-from polynb.model.types import State
+from polynb.model.machines import Action, Liveness, Machine, Never, Parameter, Safety
+from polynb.model.types import State, Value
 from polynb.model.values import bodies, conforms
 
 
@@ -93,6 +93,11 @@ class Evaluator:
         frame.post, frame.intents, frame.reason = result.post, result.intents, result.reason
         accepted = result.kind == "accepted"
         return tuple([test(frame) if accepted or always else True for always, test in self._step_tests])
+
+
+def deliverable(parameter: Parameter, value: Value) -> bool:
+    check = parameter.check
+    return conforms(parameter.type, value) and not (check and check.strict and not check.admits(value))
 
 
 def _verified(action: Action, claims: State | None) -> bool:

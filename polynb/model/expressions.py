@@ -88,10 +88,11 @@ class Is(Data, frozen=True):
 
 
 class Get(Data, frozen=True):
-    """A record's field, or a payload field once an `Is` has established the constructor."""
+    """A record's field, or a payload's. A value that fell to a `match`'s last case may lack it: that is `absent`."""
 
     subject: Expression
     name: str
+    absent: Value = None
 
 
 class Index(Data, frozen=True):

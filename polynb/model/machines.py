@@ -19,7 +19,7 @@ class Field(Data, frozen=True):
 
 
 class Parameter(Data, frozen=True):
-    """A completion's `childKey` has a Check of the keys that it completes, in key order.
+    """A completion's `childKey` has the `keys` that it completes, in text order.
 
     `policy_comparisons` are those that policies make with the confidence or margin that fills it.
     """
@@ -28,6 +28,7 @@ class Parameter(Data, frozen=True):
     type: Type
     check: Check | None = None
     policy_comparisons: tuple[tuple[Comparison, int], ...] = ()
+    keys: tuple[str, ...] | None = None
 
 
 class Handler(Data, frozen=True):

@@ -38,6 +38,19 @@ class Declaration(Data, frozen=True):
     machine: str | None = None  # qualified: the application that a channel is bound to
 
 
+class Channel(Data, frozen=True):
+    """An expanded channel. Its conversation is a machine of the module `<m>.<name>`, spawned under the key `name`."""
+
+    name: str
+    node: str
+    application: str  # qualified
+    conversation: str  # qualified
+    starts: str
+    message: str  # the action bound to `Message`
+    receipts: tuple[str, ...]  # those bound to `Delivered`, `Rejected` and `Failed`
+    fixes_principal: bool = False  # `principal from`
+
+
 class Module(Data, frozen=True):
     name: str
     digest: str
@@ -46,6 +59,8 @@ class Module(Data, frozen=True):
     declarations: tuple[Declaration, ...] = ()
     item_limit: int = 1  # the largest limit of any retrieval
     owned_source: bool = False
+    channels: tuple[Channel, ...] = ()
+    expands: Channel | None = None  # set on the module of a conversation, whose nodes are its channel's
 
 
 class Model(Data, frozen=True):

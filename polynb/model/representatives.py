@@ -47,7 +47,7 @@ def addresses(machine: Machine, target: str, count: int) -> list[str]:
     """The addresses of `target` instances that `machine`, checked alone, can meet."""
     bare = target.rpartition(".")[2]
     spawns = (spawn for spawn in find(machine.actions, Spawn) if spawn.detached and spawn.machine == target)
-    children = dict.fromkeys(f"self/{key}" for spawn in spawns for key in spawn.tag.keys)
+    children = sorted({f"self/{key}" for spawn in spawns for key in spawn.tag.keys})
     own = ["self"] if target == machine.qualified else []
     return [*(f"{bare}#{number}" for number in range(1, count + 1)), *own, *children]
 
@@ -104,4 +104,5 @@ def reads_claim(module: Module, action: Action, claims: Record, name: str) -> bo
     used_whole = sum(1 for _ in find(action.handler, Claims)) > len(reads)
     has_audience = any(isinstance(part.type, Union) and part.type.name == "Audience" for part in claims.parts)
     has_source = any(declaration.kind == "source" for declaration in module.declarations)
-    return name in reads or used_whole or (has_audience and has_source)
+    fixes_thread = module.expands is not None and module.expands.fixes_principal
+    return name in reads or used_whole or fixes_thread or (has_audience and has_source)

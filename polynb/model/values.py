@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import assert_never
 
+from polynb.model.domains import assemble
 from polynb.model.types import (
     CERTAIN,
     Bool,
@@ -65,6 +66,26 @@ def conforms(type_: Type, value: Value) -> bool:
 def _has_parts(parts: tuple[Part, ...], value: Value) -> bool:
     fits = isinstance(value, dict) and len(value) == len(parts)
     return fits and all(part.name in value and conforms(part.type, value[part.name]) for part in parts)
+
+
+def least(type_: Type) -> Value:
+    match type_:
+        case Bool():
+            return False
+        case Range():
+            return type_.low
+        case Int() | Conf():
+            return 0
+        case String():
+            return ""
+        case Record():
+            return assemble(type_, [least(part.type) for part in type_.parts])
+        case Map():
+            return assemble(type_, [least(type_.entry)] * len(type_.keys))
+        case Union():
+            first = type_.constructors[0]
+            return assemble(type_, [least(part.type) for part in first.payload], first.name)
+    return None
 
 
 def bodies(type_: Type, value: Value) -> Iterator[str]:

@@ -14,6 +14,7 @@ from polynb.compiler.types import BOOL, INVALID, constructor_of, misuse_code, sp
 from polynb.diagnostics import Code
 from polynb.model.expressions import Compare, Constant, Expression, Get, Is, Logic
 from polynb.model.types import Bool, Constructor, Items, Opaque, Range, String, Type, Union, Value
+from polynb.model.values import least
 from polynb.syntax import tree
 
 # Coverage is as hard as satisfiability, so a match built to be slow has to meet a bound.
@@ -51,7 +52,8 @@ def lower_pattern(context: Context, case: tree.Case, subject: Typed) -> Pattern:
         if name not in types:
             hint = f"it has {listed(list(types))}" if types else "it has no payload"
             context.report.unknown(part.name, f"`{constructor.name}` has no field `{name}`", types, hint)
-        field = Typed(Get(subject.expression, name), types.get(name, INVALID))
+        type_ = types.get(name, INVALID)
+        field = Typed(Get(subject.expression, name, least(type_)), type_)
         bare = _bare(part.value)
         if bare and bare.text == "_":
             continue
