@@ -40,16 +40,16 @@ def options_from(
         raise BadArgument("reference", reference, "'auto' or 'full'")
     memory = _quantity("max_memory", max_memory, _BYTES, "a size above zero, such as 500M or 2G")
     return Options(
-        max_states=_count("max_states", max_states),
+        max_states=read_count("max_states", max_states),
         timeout_seconds=_quantity("timeout", timeout, _SECONDS, "a time above zero, such as 30s or 5m"),
         max_memory_bytes=None if memory is None else math.ceil(memory),
         reference="full" if reference == "full" else "auto",
-        representatives=_count("representatives", representatives),
-        sample=_count("sample", sample),
+        representatives=read_count("representatives", representatives),
+        sample=read_count("sample", sample),
     )
 
 
-def _count(name: str, value: object) -> int | None:
+def read_count(name: str, value: object) -> int | None:
     expected = "a whole number above zero"
     digits = re.sub(r"(?<=\d)[,_](?=\d{3}(?!\d))", "", value) if isinstance(value, str) else value
     number = _quantity(name, digits, _COUNTS, expected)

@@ -1,0 +1,106 @@
+"""One checked text of a program, and what its check can vouch for."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from polynb import checker
+from polynb.checker.options import Options
+from polynb.checker.report import Entry, Report, SearchReport
+from polynb.compiler import Compilation
+from polynb.diagnostics import Code, Severity, Verdict
+from polynb.model.machines import Machine
+from polynb.program.checking import compile_documents
+from polynb.project.document import Document, Project
+
+if TYPE_CHECKING:
+    from polynb.checker.space import StateSpace
+
+
+class Edition:
+    """It holds no states, so a notebook may keep one for each module."""
+
+    def __init__(self, report: Report, project: Project) -> None:
+        self.report, self.project = report, project
+        self.refused = report.verdict is Verdict.REFUSED
+        self.digests: Mapping[str | None, str | None] = {file.module: file.module_digest for file in report.files}
+        self.findings = [
+            entry for file in report.files for entry in file.in_order() if entry.severity is Severity.FINDING
+        ]
+        self.machine_names = {(file.module, search.name) for file in report.files for search in file.searches}
+
+    @cached_property
+    def _compilation(self) -> Compilation:
+        return compile_documents(self.project.documents)
+
+    def machine(self, entry: Entry) -> Machine | None:
+        model = None if self.refused else self._compilation.model
+        return model.machines.get(f"{entry.module}.{entry.machine}") if model else None
+
+    def document(self, module: str) -> Document:
+        label = next(file.file for file in self.report.files if file.module == module)
+        return next(document for document in self.project.documents if document.label == label)
+
+    def first_state(self, machine: Machine) -> StateSpace:
+        """A space that can take any step, with no search to pay for."""
+        return checker.explore(self._compilation, machine.qualified, Options(max_states=1))
+
+    def holds(self, entry: Entry) -> bool:
+        """Whether it has the machine or configuration of this finding."""
+        return self._search(entry) is not None or self.machine(entry) is not None
+
+    def searched(self, entry: Entry) -> bool:
+        search = self._search(entry)
+        return search is not None and search.instance is not None
+
+    def doubt(self, entry: Entry) -> str | None:
+        """Why this check could have missed such a finding. The words complete "the check …"."""
+        if self.refused:
+            return "was refused"
+        if any(each.code is Code.BOUND_HIT for file in self.report.files for each in file.diagnostics):
+            return "was cut short"
+        if entry.stage == "static":
+            return None
+        search = self._search(entry)
+        if search is None:
+            return f"had no `{_owner(entry)}`"
+        stage = next((stage for stage in search.stages if stage.stage == entry.stage), None)
+        if search.instance is None or (stage and stage.reason):
+            return "was cut short" if _has(search, Code.BOUND_HIT) else f"did not search `{search.name}`"
+        if entry.stage == "retry":  # decided from the text, however little was searched
+            return None
+        if not search.instance.complete:
+            return "was cut short" if _has(search, Code.BOUND_HIT) else "took only a sample"
+        notes = [each for each in search.diagnostics if each.severity is Severity.NOTE]
+        if _has(search, Code.DOMAIN_ESCAPE) or any(each.witness for each in notes):
+            return "did not follow a step that leaves the instance"
+        if any(each.stage == entry.stage for each in notes):
+            return "was cut short"
+        if any(" representatives of " in remark for remark in search.remarks):
+            return "had too few representatives"
+        return None
+
+    def vacuity(self, entry: Entry) -> str | None:
+        """The condition of this finding's property that is never met."""
+        listed = (each for file in self.report.files if file.module == entry.module for each in file.vacuous)
+        asked = (_owner(entry), entry.property)
+        return next((each.condition for each in listed if (each.subject, each.property) == asked), None)
+
+    def lists_every_deadlock(self, entry: Entry) -> bool:
+        search = self._search(entry)
+        return search is None or not any("more deadlocked state" in remark for remark in search.remarks)
+
+    def _search(self, entry: Entry) -> SearchReport | None:
+        searches = (search for file in self.report.files if file.module == entry.module for search in file.searches)
+        return next((search for search in searches if search.name == _owner(entry)), None)
+
+
+def _owner(entry: Entry) -> str:
+    """The name of the machine or configuration."""
+    return entry.machine or entry.subject.partition(".")[0]
+
+
+def _has(search: SearchReport, code: Code) -> list[Entry]:
+    return [entry for entry in search.diagnostics if entry.code is code]
