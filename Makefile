@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 EXTENSION := labextensions/jupyterlab-polynb
 
-.PHONY: lab test lint widgets lint-widgets bench
+.PHONY: lab tutorials test lint widgets lint-widgets bench
 
 # Jupyter refuses to run as root unless told, and root is the usual user in a container.
 lab: .venv/share/jupyter/$(EXTENSION)/package.json
@@ -15,6 +15,10 @@ lab: .venv/share/jupyter/$(EXTENSION)/package.json
 test: $(INSTALLED)
 	$(BIN)/python -m pytest -n auto --dist worksteal tests $(TEST_FLAGS)
 	$(BIN)/python -m pytest -n auto --dist loadscope --nbval --nbval-current-env notebooks
+
+# Saves the tutorials again, after a change to them or to what a cell shows.
+tutorials: $(INSTALLED)
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m tests.support.tutorials
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
