@@ -1,21 +1,21 @@
 """Lowers configurations: instances, their inputs, bounds and properties."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TypeVar
 
 from polynb.compiler.expressions.groups import Group as NamedGroup
 from polynb.compiler.expressions.instances import InstanceExpressions, Overrides
+from polynb.compiler.limits import MOST_SLOTS
 from polynb.compiler.names import find_machine
 from polynb.compiler.properties import lower_liveness, lower_safety
 from polynb.compiler.scopes import MachineScope, ModuleScope
+from polynb.compiler.spawning import spawned_by
 from polynb.compiler.spelling import quote
-from polynb.compiler.types import INVALID
+from polynb.compiler.types import INVALID, slot_count
 from polynb.diagnostics import Code
 from polynb.model.machines import Liveness, Offer, Safety
 from polynb.model.modules import Configuration, Group
-from polynb.model.statements import Spawn
 from polynb.model.types import Range, Value
-from polynb.model.walk import find
 from polynb.syntax import tree
 
 Line = TypeVar("Line", bound=tree.Node)
@@ -36,13 +36,14 @@ class _ConfigurationScope:
         self.instances = self.report.unique("the instance", self._lines(tree.Instance), lambda each: each.name)
         self.groups = {name: self._declared_group(each) for name, each in self.instances.items()}
         self.declared_count = sum(each.count.value if each.count else 1 for each in self.instances.values())
-        self.spawned = _spawned_by(group.machine for group in self.groups.values() if group.machine)
+        self.spawned = spawned_by(group.machine for group in self.groups.values() if group.machine)
         most = self.bounds.instances.value if self.bounds and self.bounds.instances else 1
         for machine in self.spawned:
-            self.groups.setdefault(machine.name, NamedGroup(machine.name, machine, Range(0, max(most - 1, 0))))
+            self._add_spawned_group(machine, Range(0, max(most - 1, 0)))
 
     def lower(self) -> Configuration:
         self._check_bounds()
+        self._check_size()
         inputs = self._only(tree.Inputs, "inputs")
         offers = [self._offer(each) for each in (inputs.inputs if inputs else ())]
         written = [line for line in self.written.lines if isinstance(line, tree.Property)]
@@ -78,6 +79,28 @@ class _ConfigurationScope:
             machine = None
         indices = Range(0, max(instance.count.value - 1, 0)) if instance.count else None
         return NamedGroup(instance.name.text, machine, indices)
+
+    def _add_spawned_group(self, machine: MachineScope, indices: Range) -> None:
+        name = machine.name
+        holder = self.groups.setdefault(name, NamedGroup(name, machine, indices)).machine
+        if name in self.instances:
+            message = f"`{name}` is already the group of the spawned instances of `{name}`"
+            hint = "give the declared one another name"
+            self.report.error(Code.DUPLICATE_DECLARATION, self.instances[name].name, message, hint, name)
+        elif holder is not None and holder is not machine:
+            message = f"`{holder.qualified}` and `{machine.qualified}` are both spawned here, as the group `{name}`"
+            self.report.error(Code.DUPLICATE_DECLARATION, self.written.name, message, "rename one machine", name)
+
+    def _check_size(self) -> None:
+        slots = 0
+        for name, instance in self.instances.items():
+            machine = self.groups[name].machine
+            each = sum(slot_count(field.type) for field in machine.fields.values()) if machine else 0
+            slots += max(each, 1) * (instance.count.value if instance.count else 1)
+            if slots > MOST_SLOTS:
+                message = f"with `{name}` the instances have {slots:,} slots, but a configuration has at most"
+                self.report.error(Code.LIMIT_EXCEEDED, instance, f"{message} {MOST_SLOTS:,}", subject=name)
+                return
 
     def _check_bounds(self) -> None:
         name = self.written.name
@@ -139,6 +162,9 @@ class _ConfigurationScope:
         index = written.index.value if isinstance(written.index, tree.Int) else None
         if group.indices is None and written.index is not None:
             self.report.mismatch(written.index, f"there is only one `{name}`, so it takes no index")
+        elif name not in self.instances and index is not None:
+            message = f"the members of `{name}` are spawned, so they have no fixed numbers"
+            self.report.mismatch(written.index or written, message, f"write `{name}[*].{written.action.text}`")
         elif group.indices is not None and index is not None and index > group.indices.high:
             self.report.mismatch(written, f"the members of `{name}` are `0..{group.indices.high}`")
         return Offer(written.action.text, name, index, each_input)
@@ -177,16 +203,3 @@ class _ConfigurationScope:
             "move this one into its machine",
         )
         return None
-
-
-def _spawned_by(machines: Iterable[MachineScope]) -> list[MachineScope]:
-    """The machines that these spawn detached, and that those spawn in turn."""
-    spawned: list[MachineScope] = []
-    pending = list(dict.fromkeys(machines))
-    for machine in pending:
-        for spawn in find(machine.lowered.actions, Spawn):
-            child = machine.module.project.get(spawn.machine)
-            if spawn.detached and child is not None and child not in spawned:
-                spawned.append(child)
-                pending.append(child)
-    return spawned

@@ -1,11 +1,12 @@
 """Runs the passes of the compiler over all modules together, so that they may refer to each other in any order."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from polynb import syntax
 from polynb.compiler.configurations import lower_configurations
 from polynb.compiler.declarations import lower_declarations, lower_effect
 from polynb.compiler.definitions import define_compound_types, define_enums
+from polynb.compiler.expansion import expand_channels
 from polynb.compiler.inputs import limit_inputs
 from polynb.compiler.machines import lower_machine
 from polynb.compiler.names import check_module_name, resolve_uses
@@ -32,6 +33,7 @@ def compile_sources(sources: Sequence[Source]) -> Compilation:
     lowered = dict(zip(scopes, _lower(modules, complete=complete), strict=True))
     model = Model(tuple(lowered.values()))
     if complete and not _has_errors(modules):
+        model = expand_channels(model, modules)
         limit_inputs(model, modules)
     units = []
     for position, (source, (root, errors)) in enumerate(zip(sources, parsed, strict=True)):
@@ -55,6 +57,8 @@ def _declare(modules: Sequence[ModuleScope], *, complete: bool) -> None:
         if first is not module:
             message = f"the module `{module.name}` is also declared in {first.source.file}"
             module.report.error(Code.DUPLICATE_DECLARATION, module.tree.name, message, subject=module.name)
+    for module in modules:
+        _keep_conversations_apart(module, by_name)
     project = {machine.qualified: machine for module in reversed(modules) for machine in module.machines.values()}
     for module in modules:
         module.project = project | {machine.qualified: machine for machine in module.machines.values()}
@@ -65,6 +69,16 @@ def _declare(modules: Sequence[ModuleScope], *, complete: bool) -> None:
     for module in modules:
         for machine in module.machines.values():
             declare_members(machine)
+
+
+def _keep_conversations_apart(module: ModuleScope, by_name: Mapping[str, ModuleScope]) -> None:
+    for channel in module.declared(tree.Channel):
+        name = f"{module.name}.{channel.name.text}"
+        if name in by_name:
+            message = (
+                f"the conversation of this channel is the module `{name}`, which {by_name[name].source.file} is too"
+            )
+            module.report.error(Code.DUPLICATE_DECLARATION, channel.name, message, "rename one of them", name)
 
 
 def _lower(modules: Sequence[ModuleScope], *, complete: bool) -> list[Module]:

@@ -144,6 +144,8 @@ class MachineScope:
         ]
         self.reasons = {each.reason.value for each in rejections}
         self.has_attached_children = any(not spawn.detached for spawn in self.spawns)
+        # The machine that each key holds, and the line that first spawns it.
+        self.children: dict[str, tuple[MachineScope, int]] = {}
         self.lowered_effects: dict[str, Effect] = {}
         self.lowered_decisions: dict[str, Effect] = {}
         self.lowered = Machine(module.name, self.name, (), (), self.node)

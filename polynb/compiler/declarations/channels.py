@@ -4,14 +4,15 @@ import re
 
 from polynb.compiler.arguments import listed
 from polynb.compiler.declarations.lines import check_audience, every, first
+from polynb.compiler.declarations.senders import check_sender
+from polynb.compiler.library import CHANNEL_KINDS, declare_conversation
 from polynb.compiler.names import find_machine
 from polynb.compiler.scopes import MachineScope, ModuleScope, Signature
+from polynb.compiler.spawning import spawned_by
 from polynb.compiler.types import BUILT_IN, same
 from polynb.diagnostics import Code
 from polynb.syntax import tree
 
-# The one string field of each kind's inbound message.
-_ADDRESS_FIELDS = {"whatsapp": "from", "sms": "from", "email": "from", "slack": "channel", "webhook": "source"}
 _MESSAGES: dict[str, dict[str, str]] = {
     "Message": {"body": "Content"},
     "Delivered": {},
@@ -23,15 +24,20 @@ _MESSAGES: dict[str, dict[str, str]] = {
 def check_channel(module: ModuleScope, channel: tree.Channel) -> MachineScope | None:
     """Returns the machine that the channel starts, if there is one."""
     report, kind = module.report, channel.kind.text
-    if kind in _ADDRESS_FIELDS:
-        _check_thread(module, channel, _ADDRESS_FIELDS[kind])
+    conversation = declare_conversation(module, channel) if kind in CHANNEL_KINDS else None
+    if conversation:
+        _check_thread(module, channel, address=conversation.actions["Inbound"].parameters[0].name)
     else:
-        hint = report.guess(kind, _ADDRESS_FIELDS) or f"the kinds are {listed(list(_ADDRESS_FIELDS))}"
+        hint = report.guess(kind, CHANNEL_KINDS) or f"the kinds are {listed(list(CHANNEL_KINDS))}"
         report.error(Code.CHANNEL_KIND_UNKNOWN, channel.kind, f"there is no channel kind `{kind}`", hint, kind)
     if audience := first(channel.lines, tree.AudienceLine):
         check_audience(module, audience, report)
     application = _started(module, channel)
     _check_bindings(module, channel, application)
+    if application:
+        _check_application(module, channel, application)
+    if conversation:
+        check_sender(module, channel, conversation, application)
     return application
 
 
@@ -61,6 +67,18 @@ def _started(module: ModuleScope, channel: tree.Channel) -> MachineScope | None:
         fault = "has parameters" if action.parameters else "has no handler"
         report.mismatch(line.action, f"`{action.name}` {fault}, so it cannot start a conversation")
     return machine
+
+
+def _check_application(module: ModuleScope, channel: tree.Channel, application: MachineScope) -> None:
+    name = channel.name.text
+    if application.module is not module:
+        message = f"`{application.qualified}` belongs to another module, so the channel `{name}` cannot extend it"
+        hint = f"declare the channel in `{application.module.name}`"
+        module.report.error(Code.NOT_IN_MILESTONE, channel.name, message, hint, name)
+    for machine in dict.fromkeys([application, *spawned_by([application])]):
+        if machine.has_attached_children:
+            message = f"`{machine.name}` has attached children, so it cannot join the configuration of channel `{name}`"
+            module.report.error(Code.NOT_IN_MILESTONE, channel.name, message, subject=name)
 
 
 def _machine_of(module: ModuleScope, action: tree.Dotted) -> MachineScope | None:

@@ -229,8 +229,8 @@ class Conditions:
     def _looked_up(self, function: str, name: str, at: tree.Node) -> Type:
         program = self.program
         if function == "machine":
-            if name in program.machines:
-                return state_facts(program.machines[name])
+            if machine := program.machines.get(name) or program.conversations.get(name):
+                return state_facts(machine)
             self._check_word(Operand(String(), ("effect", "machine")), name, at)
         elif deciders := program.deciders(self.scope, name):
             return decision_facts(machine.lowered_decisions[name].answer or INVALID for machine in deciders)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from polynb.compiler.declarations.labels import LABELS
+from polynb.compiler.library import CHANNEL_KINDS, declare_conversation
 from polynb.compiler.names import find_machine
 from polynb.compiler.reporter import Reporter
 from polynb.compiler.scopes import MachineScope, ModuleScope
@@ -34,6 +35,7 @@ class Program:
         self.known = complete and bool(self.machines)
         self.scopes = {module.name: list(module.machines.values()) for module in modules if module.machines}
         self.library_machines: set[str] = set()
+        self.conversations: dict[str, MachineScope] = {}
         self.kinds: set[str] = set()
         for module in modules:
             for declaration in module.tree.declarations:
@@ -49,6 +51,9 @@ class Program:
             self.library_machines.add(f"{module.name}.{name}.{_LIBRARY_MACHINES[type(declaration)]}")
             if isinstance(declaration, tree.Channel):
                 self.kinds.add(f"channel.{name}.send")
+                if declaration.kind.text in CHANNEL_KINDS:
+                    conversation = declare_conversation(module, declaration)
+                    self.conversations[conversation.qualified] = conversation
             elif isinstance(declaration, tree.Route):
                 self.kinds.add(f"route.{name}.call")
         elif isinstance(declaration, tree.Configuration):
@@ -103,8 +108,8 @@ class Program:
             return INVALID
         own = [machine.module for machine in self.scopes.get(scope, ())]
         fields = _claim_fields(self.modules) | _claim_fields(own)
-        if any(module.declared(tree.Channel) for module in self.modules):
-            fields.setdefault("verified", INVALID)  # of a channel's sender
+        for conversation in self.conversations.values():
+            fields = _claim_fields([conversation.module]) | fields
         return Record(_GROUP, tuple(Part(name, type_) for name, type_ in fields.items()))
 
     def deciders(self, scope: str, decision: str) -> list[MachineScope]:

@@ -78,8 +78,11 @@ class GroupExpressions(Expressions):
             return NOBODY
         if isinstance(index, tree.Star):
             return self._each(group, at)
+        return self.member_at(group, group.indices, index)
+
+    def member_at(self, group: Group, indices: Range, index: tree.Expr) -> Selected:
         found = self.number(index, "an index")
-        found = within_range(self, index, found, group.indices, f"the members of `{group.name}` are")
+        found = within_range(self, index, found, indices, f"the members of `{group.name}` are")
         return NOBODY if found.type is INVALID else Selected(Member(group.name, found.expression), group.machine)
 
     def _each(self, group: Group, at: tree.Expr) -> Selected:

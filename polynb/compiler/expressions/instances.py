@@ -1,16 +1,17 @@
 """Expressions over the instances of a configuration."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import chain
 
 from polynb.compiler.expressions.constants import Constants
-from polynb.compiler.expressions.groups import Group, GroupExpressions, Selected, split_index
+from polynb.compiler.expressions.groups import NOBODY, Group, GroupExpressions, Selected, split_index
 from polynb.compiler.expressions.typed import WRONG, Typed
 from polynb.compiler.scopes import ModuleScope
 from polynb.compiler.spelling import quote
-from polynb.compiler.types import constructor_of
-from polynb.model.expressions import Constant, Initially
-from polynb.model.types import Ref, Type
+from polynb.compiler.types import INVALID, constructor_of
+from polynb.model.expressions import Constant, Initially, Local, Member
+from polynb.model.types import Range, Ref, Type
 from polynb.syntax import tree
 
 
@@ -21,6 +22,8 @@ class InstanceExpressions(GroupExpressions):
         super().__init__(module, module.report)
         self._groups = groups
         self._spawned = frozenset(spawned)
+        # The group that each binder ranges over, by the binder's name in the model.
+        self._ranges_over: dict[str, str] = {}
 
     def group(self, name: str) -> Group | None:
         return self._groups.get(name)
@@ -39,6 +42,24 @@ class InstanceExpressions(GroupExpressions):
         if not isinstance(base, tree.Name) or base.text in self.locals or base.text not in self._groups:
             return None
         return self.select(self._groups[base.text], index, node)
+
+    @contextmanager
+    def binding(self, binder: tree.Binder) -> Iterator[tuple[str, str]]:
+        with super().binding(binder) as (name, group):
+            self._ranges_over[name] = group
+            yield name, group
+
+    def member_at(self, group: Group, indices: Range, index: tree.Expr) -> Selected:
+        if group.name not in self._spawned:
+            return super().member_at(group, indices, index)
+        found = self.lower(index)
+        if isinstance(found.expression, Local) and self._ranges_over.get(found.expression.name) == group.name:
+            return Selected(Member(group.name, found.expression), group.machine)
+        if found.type is not INVALID:
+            message = f"the members of `{group.name}` are spawned, so {quote(index)} may name none of them"
+            hint = f"range over them with `forall i in {group.name}:`, or with `{group.name}[*]` in an aggregate"
+            self.report.mismatch(index, message, hint)
+        return NOBODY
 
     def lower(self, node: tree.Expr, wanted: Type | None = None) -> Typed:
         if isinstance(node, tree.Name) and constructor_of(wanted, node.text):

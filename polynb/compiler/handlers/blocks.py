@@ -2,7 +2,7 @@
 
 from typing import assert_never
 
-from polynb.compiler.channels import extended_by_channel
+from polynb.compiler.channels import added_statements
 from polynb.compiler.expressions.typed import WRONG, Typed, integer
 from polynb.compiler.handlers import intents, writes
 from polynb.compiler.handlers.children import lower_signal, lower_spawn
@@ -34,12 +34,13 @@ def lower_handler(machine: MachineScope, handler: tree.Handler) -> Handler:
         _check_parameter_list(context, handler, action)
     claims = _bind_caller(context, handler.caller) if handler.caller else None
     body = _block(context, handler.body)
-    if context.paths.idle and not extended_by_channel(machine, handler.action.text):
+    added = tuple(added_statements(machine, handler.action.text))
+    if context.paths.idle and not added:
         at, when = context.paths.idle
         message = f"`{handler.action.text}` is accepted and does nothing{when}"
         hint = "on every path, write a field, reject or make an intent; `f' = f` accepts with no change"
         context.report.error(Code.SILENT_NOOP, at or handler.action, message, hint, handler.action.text)
-    return Handler(body, context.node, claims)
+    return Handler((*body, *added), context.node, claims)
 
 
 def _check_parameter_list(context: HandlerContext, handler: tree.Handler, action: Signature) -> None:

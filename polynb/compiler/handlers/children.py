@@ -9,7 +9,7 @@ from polynb.compiler.names import find_machine
 from polynb.compiler.scopes import MachineScope
 from polynb.compiler.types import INVALID, same
 from polynb.diagnostics import Code
-from polynb.model.expressions import ChildAddress
+from polynb.model.expressions import ChildAddress, Tag
 from polynb.model.statements import Signal, Spawn
 from polynb.model.types import Record, Ref, String
 from polynb.syntax import tree
@@ -19,9 +19,8 @@ def lower_spawn(context: HandlerContext, statement: tree.Spawn) -> Spawn:
     child = find_machine(context.module, statement.machine, context.report)
     tag, key, spelt = lower_tag(context, statement.tag)
     context.once(("spawn", key), statement.tag, Code.CHILDKEY_COLLISION, f"the child `{spelt}` is spawned")
-    if key in bound_channels(context.machine):
-        message = f"the channel `{spelt}` already spawns its conversation under this key"
-        context.report.error(Code.DUPLICATE_DECLARATION, statement.tag, message)
+    if not _belongs_to_channel(context, tag, statement.tag) and child:
+        _claim_keys(context, tag, statement.tag, child)
     start = statement.start
     arguments = lower_delivery(context, child, start, passes_self=statement.detached) if start else ()
     qualified = child.qualified if child else ""
@@ -41,6 +40,26 @@ def lower_spawn(context: HandlerContext, statement: tree.Spawn) -> Spawn:
         statement.on_complete.text if statement.on_complete else None,
         statement.on_parent_terminal.text if statement.on_parent_terminal else None,
     )
+
+
+def _belongs_to_channel(context: HandlerContext, tag: Tag, at: tree.Tag) -> bool:
+    taken = next((name for name in sorted(bound_channels(context.machine)) if name in tag.keys), None)
+    if taken is not None:
+        message = f"the key `{taken}` belongs to the conversation of the channel `{taken}`"
+        hint = f"the channel spawns it, and `emit {taken}.reply(…)` reaches it"
+        context.report.error(Code.DUPLICATE_DECLARATION, at, message, hint, taken)
+    return taken is not None
+
+
+def _claim_keys(context: HandlerContext, tag: Tag, at: tree.Tag, child: MachineScope) -> None:
+    """A key is a place in a joint or global state, so it always holds the same machine."""
+    for key in tag.keys:
+        other, line = context.machine.children.setdefault(key, (child, at.span.line))
+        if other is not child:
+            names = [each.name if each.module is context.module else each.qualified for each in (child, other)]
+            message = f"the key `{key}` is spawned as `{names[0]}` here, and as `{names[1]}` on line {line}"
+            context.report.error(Code.DUPLICATE_DECLARATION, at, message, "give each machine its own key", at.name.text)
+            return
 
 
 def _check_attached(context: HandlerContext, statement: tree.Spawn, child: MachineScope | None) -> None:
@@ -114,7 +133,7 @@ def _check_cancellation(context: HandlerContext, name: tree.Name, child: Machine
 
 def lower_signal(context: HandlerContext, statement: tree.Signal) -> Signal:
     tag, key, spelt = lower_tag(context, statement.tag)
-    child = _signalled(context, statement.tag)
+    child = None if _belongs_to_channel(context, tag, statement.tag) else _signalled(context, statement.tag)
     action = statement.invocation.action.text
     context.once(("signal", key, action), statement, Code.DUPLICATE_SIGNAL, f"`{spelt}` is signalled `{action}`")
     arguments = lower_delivery(context, child, statement.invocation)

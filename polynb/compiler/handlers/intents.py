@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 
 from polynb.compiler.arguments import pair_arguments
-from polynb.compiler.channels import bound_channels
+from polynb.compiler.channels import bound_channels, send_to_conversation
 from polynb.compiler.expressions.typed import Typed
 from polynb.compiler.handlers.context import HandlerContext
 from polynb.compiler.limits import MOST_KEYS
@@ -11,7 +11,7 @@ from polynb.compiler.scopes import MachineScope, Signature
 from polynb.compiler.spelling import quote, spell
 from polynb.compiler.types import INVALID, NONE, inside, is_enum
 from polynb.diagnostics import Code
-from polynb.model.expressions import ChildAddress, Self, Tag
+from polynb.model.expressions import Self, Tag
 from polynb.model.machines import Parameter
 from polynb.model.statements import Adjudicate, After, Arguments, Cancel, Decide, Emit, Send
 from polynb.model.types import Opaque, Range, Record, Ref, Union
@@ -84,9 +84,8 @@ def lower_emit(context: HandlerContext, statement: tree.Emit) -> Emit | Send:
     if message in _CHANNEL_MESSAGES and channel in bound_channels(machine):
         declaration = tree.Action(statement.effect.parts[-1], (), span=statement.span)
         signature = Signature(name, (Parameter("body", Opaque("Content")),), node, declaration)
-        conversation = f"{context.module.name}.{channel}.Conversation"
         body = lower_arguments(context, signature, statement.args, statement)
-        return Send(ChildAddress(conversation, Tag(channel)), conversation, _CHANNEL_MESSAGES[message], body, node)
+        return send_to_conversation(machine, channel, _CHANNEL_MESSAGES[message], body, node)
     if name not in machine.effects:
         _report_unknown_effect(context, statement.effect)
     return Emit(name, lower_arguments(context, machine.effects.get(name), statement.args, statement), node)

@@ -10,7 +10,7 @@ from polynb.compiler.expressions import constant
 from polynb.compiler.expressions.constructors import constructor_in
 from polynb.compiler.expressions.context import Context
 from polynb.compiler.expressions.typed import WRONG, Typed
-from polynb.compiler.types import BOOL, INVALID, constructor_of, misuse_code, spell_value
+from polynb.compiler.types import BOOL, INVALID, constructor_of, inside, misuse_code, spell_value
 from polynb.diagnostics import Code
 from polynb.model.expressions import Compare, Constant, Expression, Get, Is, Logic
 from polynb.model.types import Bool, Constructor, Items, Opaque, Range, String, Type, Union, Value
@@ -53,7 +53,8 @@ def lower_pattern(context: Context, case: tree.Case, subject: Typed) -> Pattern:
             hint = f"it has {listed(list(types))}" if types else "it has no payload"
             context.report.unknown(part.name, f"`{constructor.name}` has no field `{name}`", types, hint)
         type_ = types.get(name, INVALID)
-        field = Typed(Get(subject.expression, name, least(type_)), type_)
+        absent = None if any(each is INVALID for each in inside(type_)) else least(type_)
+        field = Typed(Get(subject.expression, name, absent), type_)
         bare = _bare(part.value)
         if bare and bare.text == "_":
             continue
