@@ -12,7 +12,7 @@ import pytest
 from polynb import checker
 from polynb.cli import main
 from polynb.diagnostics import Code
-from tests.support.turnstile import ENDLESS, FIXED, TURNSTILE, TURNSTILE_REPORT
+from tests.support.turnstile import ENDLESS, FIXED, TURNSTILE, TURNSTILE_REPORT, counters
 
 POLY = [sys.executable, "-m", "polynb"]
 
@@ -73,6 +73,7 @@ def test_a_missing_file_is_refused_in_text_and_json(poly):
         ("explain DEADLOK", "did you mean `DEADLOCK`?"),
         ("graph hello.poly --machine Door", "--machine must be one of Gate"),
         ("graph hello.poly --out hello.poly", "--out must be"),
+        ("graph hello.poly --whole --out g.svg", "--whole gives only DOT"),
         ("graph hello.poly --out gone/g.svg", "cannot be written"),
     ],
 )
@@ -101,6 +102,18 @@ def test_every_code_is_explained(poly, snapshot):
         assert poly("explain", code)[1].startswith(f"{code} {code.name}")
     assert poly("explain", "deadlock")[1] == poly("explain", "3201")[1] == snapshot
     assert json.loads(poly("explain", "PL3201", "--json")[1])["name"] == "DEADLOCK"
+
+
+def test_graph_as_a_page_or_whole(poly):
+    assert poly("graph", "hello.poly", "--out", "g.html")[0] == 0
+    assert Path("g.html").read_text(encoding="utf-8").lower().startswith("<!doctype html>")
+    Path("wide.poly").write_text(counters(19))
+    assert poly("graph", "wide.poly", "--whole")[1].count(" -> ") == 800
+    assert poly("graph", "wide.poly", "--whole", "--out", "g.dot") == (0, "wrote g.dot: Counters: all 400 states\n", "")
+    Path("wide.poly").write_text(counters(799))
+    code, _, complaint = poly("graph", "wide.poly", "--whole")
+    assert code != 0
+    assert "640,000 states with 2 inputs each" in complaint
 
 
 def test_graph(poly):

@@ -67,8 +67,13 @@ def graph(
 
 def _write_picture(drawn: "Graph", out: Path) -> str:
     """Returns what the file shows."""
+    from polynb.views.layout import LayoutFailed
+
     if out.suffix.lower() != ".html":
-        _write(out, drawn.to_svg() if out.suffix.lower() == ".svg" else drawn.to_dot())
+        try:
+            _write(out, drawn.to_svg() if out.suffix.lower() == ".svg" else drawn.to_dot())
+        except LayoutFailed as failure:
+            raise UsageError(f"the graph could not be laid out ({failure}); a .dot file needs no layout") from failure
         return str(drawn)
     exploration = drawn.explore()
     _write(out, exploration.to_html())

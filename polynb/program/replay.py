@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from polynb.checker.narration import STUTTER
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from polynb.checker.space import StateSpace
 
 _LONGEST_TEXT = 160
+_MOST_LAPS = 100
 
 
 class Replay(NamedTuple):
@@ -29,10 +31,16 @@ def replay(witness: Witness, space: StateSpace, machine: Machine, document: Docu
     parted: ReplayData | None = None
     if difference := _difference(witness.initial, state):
         parted = ReplayData("diverges", f"the old witness starts elsewhere: {difference}", 0)
-    for number, old in enumerate(witness.trace, 1):
+    entries: list[State] = []
+    for lap, number, old in _laps(witness):
+        if number - 1 == witness.cycle:
+            if state in entries:
+                break
+            entries.append(state)
         if old.action == STUTTER:
             continue
         where = f"step {number:,}, `{_short(input_text(old.action, old.data, old.claims))}`"
+        where += f", on lap {lap} of its loop" if lap > 1 else ""
         new = space.step(state, old.action, old.data, old.claims)
         if new is None:
             why = "takes other inputs now" if any(each.name == old.action for each in machine.actions) else "is gone"
@@ -40,17 +48,29 @@ def replay(witness: Witness, space: StateSpace, machine: Machine, document: Docu
             return Replay(ReplayData("gone", text, number), None)
         if _is_refused(new) and not _is_refused(old):
             return Replay(_refusal(new, number, where, parted, document), None)
-        if new.result == "cut" and number < witness.length:
+        if new.result == "cut" and (number < witness.length or witness.cycle is not None):
             text = f"the old witness stops at {where}, which now leaves the instance"
             return Replay(ReplayData("stops", text, number), None)
         if parted is None and (difference := _difference(old.post, new.post)):
             parted = ReplayData("diverges", f"the old witness leads elsewhere at {where}: {difference}", number)
         state = new.post
+    else:
+        if witness.cycle is not None and parted is None:
+            parted = ReplayData("diverges", f"the old witness's loop has not closed after {_MOST_LAPS} laps")
     if parted is None and (gone := [name for name in witness.initial if name not in state]):
         names = ", ".join(f"`{name}`" for name in gone)
         fields = f"the fields {names} are" if gone[1:] else f"the field {names} is"
         parted = ReplayData("gone", f"the old witness still runs, but {fields} gone")
     return Replay(parted or ReplayData("runs", "the old witness still runs"), state)
+
+
+def _laps(witness: Witness) -> Iterator[tuple[int, int, Step]]:
+    """A lasso's loop comes again, since a new field may let it round once and stop it the next time."""
+    steps = list(enumerate(witness.trace, 1))
+    yield from ((1, number, step) for number, step in steps)
+    if witness.cycle is not None:
+        for lap in range(2, _MOST_LAPS + 1):
+            yield from ((lap, number, step) for number, step in steps[witness.cycle :])
 
 
 def _is_refused(step: Step) -> bool:

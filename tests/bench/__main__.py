@@ -1,4 +1,4 @@
-"""Times `poly check` beside Spin, and on small programs, and prints Markdown tables."""
+"""Times `poly check` beside Spin and on small programs, times and weighs pictures, and prints Markdown tables."""
 
 import argparse
 import os
@@ -13,10 +13,12 @@ from statistics import median
 import psutil
 
 from tests.bench.measuring import PROGRAMS, rerun_cell, run_poly, run_spin
+from tests.bench.pictures import first_output, pictured_programs
 from tests.support.known_answers import ROOT, read_header
 
 LARGE = ("commit-9", "exchange", "railway")
 SMALL = ("expense", "turnstile", "cell")
+NAMES = (*LARGE, *SMALL, "pictures")
 TURNSTILE = ROOT / "examples" / "hello.poly"
 REPEATS = 5
 
@@ -77,14 +79,24 @@ def time_small_programs(names):
         row("turnstile, its cell run again", "", f"{median(seconds):.3f}", "")
 
 
+def time_pictures():
+    heading("A cell in a new kernel", "States", "Verdict to picture, wall s", "Output kB")
+    for name, source, repeats in pictured_programs():
+        outputs = [first_output(source) for _ in range(repeats)]
+        seconds = median(output.seconds for output in outputs)
+        row(
+            f"{name}, median of {repeats}", f"{outputs[0].states:,}", f"{seconds:.2f}", f"{outputs[0].bytes / 1000:.0f}"
+        )
+
+
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.bench", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(LARGE + SMALL)}; all by default")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}; all by default")
     parser.add_argument("--no-spin", action="store_true", help="time polynb alone")
     arguments = parser.parse_args()
-    names = arguments.names or LARGE + SMALL
-    if unknown := [name for name in names if name not in LARGE + SMALL]:
-        parser.error(f"no benchmark is named {unknown[0]}; choose from {', '.join(LARGE + SMALL)}")
+    names = arguments.names or NAMES
+    if unknown := [name for name in names if name not in NAMES]:
+        parser.error(f"no benchmark is named {unknown[0]}; choose from {', '.join(NAMES)}")
     large = [name for name in names if name in LARGE]
     with_spin = bool(large) and not arguments.no_spin
     if with_spin and not (shutil.which("spin") and shutil.which("gcc")):
@@ -93,8 +105,10 @@ def main():
     describe_machine(with_spin)
     if large:
         compare_with_spin(large, with_spin)
-    if len(large) < len(names):
+    if any(name in SMALL for name in names):
         time_small_programs(names)
+    if "pictures" in names:
+        time_pictures()
 
 
 if __name__ == "__main__":

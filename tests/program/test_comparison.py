@@ -191,6 +191,21 @@ def test_fairness_fixes_a_lasso_and_is_an_edit_of_the_property():
     assert (change.status, change.note, change.replay.ending) == ("fixed", "the property itself was edited", "passes")
 
 
+def test_a_loop_is_taken_until_it_closes_or_stops():
+    text = """module spin
+    machine Spin {
+      state { done : bool = false  %s }
+      terminal done
+      action Wait() on Wait { %s }
+      action End() on End { done' = true }
+      liveness ends: eventually done under fair { Wait | End }
+    }"""
+    endless = text % ("lit : bool = false", "lit' = !lit")
+    bounded = text % ("lit : bool = false  n : 0..5 = 0", "require n < 5 else reject \"late\"  lit' = !lit  n' = n + 1")
+    [change] = changes(endless, bounded)
+    assert change.replay.text == 'the old witness stops at step 2, `Wait()`, on lap 3 of its loop: rejected "late"'
+
+
 def test_a_finding_with_no_witness_is_fixed_by_the_text():
     effect = 'effect pay() { kind "pay" class irreversible idempotent header "K" window %s }\n  invariant'
     [change] = changes(edited(SAFE, "invariant", effect % "1s"), edited(SAFE, "invariant", effect % "24h"))
