@@ -7,19 +7,30 @@ It takes for granted that the program has passed the static rules. In reading or
     domains, inputs                   what the environment offers
     search, lasso                     paths and fair cycles in any graph
     asking, check, replay             the checks of one machine alone
+    channels                          conversations, and what they add to an application
+    instances, overview, system       what the two searches below share: parts, properties, the search and replay
+    family                            a parent with its attached children
+    layout, parts, configuration      instances that exchange messages
+    progress                          their liveness
 """
 
 from collections.abc import Container, Iterable, Sequence
 
+from polynb.reference.channels import expand
 from polynb.reference.check import Check, Finding, Summary
+from polynb.reference.configuration import Configuration
+from polynb.reference.family import Family
 from polynb.reference.inputs import Inputs
+from polynb.reference.instances import Machines, Move
+from polynb.reference.layout import read_layout
 from polynb.reference.replay import Replay
 from polynb.reference.search import Tick
 from polynb.reference.semantics import Input, Semantics, Step
+from polynb.reference.system import GlobalStep, System
 from polynb.reference.types import Data, Names
 from polynb.syntax import tree
 
-__all__ = ["Finding", "Input", "Machine", "Program", "Step", "Summary"]
+__all__ = ["Finding", "GlobalStep", "Input", "Machine", "Move", "Program", "Step", "Summary", "System"]
 
 
 class Machine(Semantics):
@@ -47,11 +58,29 @@ class Machine(Semantics):
 
 
 class Program:
+    """The modules as they are parsed. Channels are expanded here."""
+
     def __init__(self, trees: Iterable[tree.Module]) -> None:
         self._modules: dict[str, Names] = {}
-        for module in trees:
-            self._modules[module.name.text] = Names(module, self._modules)
+        for written in trees:
+            for module, channel in expand(written):
+                self._modules[module.name.text] = Names(module, self._modules, channel)
 
-    def machine(self, module: str, name: str, representatives: int | None = None) -> Machine:
+    def machine(
+        self, module: str, name: str, representatives: int | None = None, initial: Data | None = None
+    ) -> Machine:
+        """`initial` is a state to start from in place of the declared one."""
         names = self._modules[module]
-        return Machine(names, names.machines[name], representatives)
+        machine = Machine(names, names.machines[name], representatives)
+        if initial is not None:
+            machine.initial = initial
+        return machine
+
+    def configuration(self, module: str, name: str, representatives: int | None = None) -> Configuration:
+        """A declared configuration, a channel's, or that of several channels named as `a+b`."""
+        machines = Machines(self._modules)
+        return Configuration(read_layout(self._modules[module], name, machines), machines, representatives)
+
+    def family(self, module: str, parent_name: str, representatives: int | None = None) -> Family:
+        """A machine with its attached children."""
+        return Family(f"{module}.{parent_name}", Machines(self._modules), representatives)

@@ -5,8 +5,6 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from math import prod
 from typing import NamedTuple
 
-from msgspec.json import encode
-
 from polynb.reference.asking import Asking, Pending
 from polynb.reference.expressions import Frame, Run
 from polynb.reference.inputs import Inputs
@@ -14,7 +12,7 @@ from polynb.reference.lasso import FairGraph
 from polynb.reference.properties import Claim, Invariant, Liveness, Never, PathProperty
 from polynb.reference.search import Search, Tick, first_path
 from polynb.reference.semantics import Fault, Input, Semantics
-from polynb.reference.types import Data, only
+from polynb.reference.types import Data, Value, encode, only
 from polynb.syntax import tree
 
 DEADLOCKS_LISTED = 20
@@ -27,7 +25,7 @@ class Finding(NamedTuple):
 
     code: str
     subject: str
-    inputs: tuple[Input, ...] | None = None
+    inputs: tuple[Value, ...] | None = None  # Each an Input or, where instances talk, a Move.
     cycle: int | None = None
     environment: str | None = None
 

@@ -185,14 +185,15 @@ def interval(left: Type, sign: str, right: Type) -> Type:
 
 
 class Expressions:
-    """Compiles the expressions of one machine."""
+    """Compiles the expressions of one machine, or those of a module that stand in none."""
 
-    def __init__(self, names: Names, machine: tree.Machine) -> None:
+    def __init__(self, names: Names, machine: tree.Machine | None) -> None:
+        name, fields, members = (machine.name.text, machine.fields, machine.members) if machine else ("", (), ())
         self.names = names
-        self.machine = names.qualify(machine.name.text)
-        self.fields = names.slots(machine.fields)
-        self.actions = {node.name.text: names.slots(node.params) for node in only(tree.Action, machine.members)}
-        self.effects = {node.name.text: names.slots(node.params) for node in only(tree.Effect, machine.members)}
+        self.machine = names.qualify(name)
+        self.fields = names.slots(fields)
+        self.actions = {node.name.text: names.slots(node.params) for node in only(tree.Action, members)}
+        self.effects = {node.name.text: names.slots(node.params) for node in only(tree.Effect, members)}
         self.usage = Usage()
 
     def constant(self, node: tree.Expr, wanted: Type) -> Value:

@@ -87,9 +87,15 @@ def _resolved(node: tree.Expr, constants: Mapping[str, tree.Expr]) -> tree.Expr:
 
 
 class Inputs:
-    """A machine's inputs, in input order. `representatives` replaces the number of each kind of opaque value."""
+    """A machine's inputs, in input order. `representatives` replaces the number of each kind of opaque value.
 
-    def __init__(self, machine: Semantics, representatives: int | None) -> None:
+    In a configuration, `addresses` gives the instances of each machine.
+    """
+
+    def __init__(
+        self, machine: Semantics, representatives: int | None, addresses: Mapping[str, list[str]] | None = None
+    ) -> None:
+        self._addresses = addresses
         self._machine, self._usage, self._representatives = machine, machine.expressions.usage, representatives
         self._slots = places(slot.type for slot in machine.fields.values())
         self._widest: Counter[Builtin | Ref] = Counter()
@@ -121,6 +127,9 @@ class Inputs:
         if not 0 <= ordinal < self.count:
             raise IndexError(f"{self._machine.name} has no input {ordinal}")
         return Input._make(self._all.at(ordinal))
+
+    def of(self, action: str) -> Iterator[Input]:
+        return map(self.at, self.ordinals[action])
 
     def ordinal(self, given: Input) -> int | None:
         """None if the input is not offered."""
@@ -168,6 +177,8 @@ class Inputs:
         fields, read = self._machine.claims[action].fields, self._usage.claims_read
         flows = self._sources and any(kind is self._machine.names.audience for kind in fields.values())
         unread = [] if flows or (action, None) in read else [name for name in fields if (action, name) not in read]
+        if channel := self._machine.names.channel:
+            unread = [name for name in unread if name != channel.principal]
         return Product(
             {
                 name: Listed(["p1"]) if kind is PRINCIPAL and name in unread else self._values(kind)
@@ -187,6 +198,8 @@ class Inputs:
                 return Product([self._values(kind.value)] * len(kind.keys))
             case Map():
                 return Product(dict.fromkeys(kind.keys, self._values(kind.value)))
+            case Ref(machine) if self._addresses is not None:
+                return Listed([None, *self._addresses.get(machine, ())])
             case Ref(machine):
                 own = ["self"] if machine == self._machine.name else []
                 spawned = [f"self/{key}" for key in sorted(set(self._machine.statements.detached_keys[machine]))]

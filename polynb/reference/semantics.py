@@ -37,7 +37,7 @@ class Semantics:
         self.expressions = expressions = Expressions(names, node)
         self.statements = Statements(expressions, node)
         self.name, self.fields, self.actions = expressions.machine, expressions.fields, expressions.actions
-        self.initial = {
+        self.initial: Data = {
             field.name.text: expressions.constant(field.initial, self.fields[field.name.text].type)
             for field in node.fields
         }
@@ -118,6 +118,19 @@ class Semantics:
         frame = Frame(state, *offered)
         if self._terminal(frame):
             frame.reason = "terminal"
+        else:
+            self.handle(frame)
+        return frame
+
+    def receive(self, state: Data, given: Input, address: str) -> Frame:
+        """The step for what another instance or a timer delivers, whose data may be outside its type."""
+        frame = Frame(state, given.action, given.data, given.claims, address)
+        if self._terminal(frame):
+            frame.reason = "terminal"
+        elif not all(slot.admits(given.data[name]) for name, slot in self.actions[given.action].items()):
+            frame.reason = "outside-check-domain"
+        elif reason := self._refusal(frame, None):
+            frame.reason = reason
         else:
             self.handle(frame)
         return frame

@@ -63,7 +63,9 @@ class Statements:
         self.adjudicated: set[str] = set()
         self.detached_keys: dict[str, list[str]] = defaultdict(list)  # By machine.
         self.completion_keys: dict[str, set[str]] = defaultdict(set)  # By `on complete` action.
-        self._children: dict[str, str] = {}  # The machine of each attached key.
+        self.children: dict[str, str] = {}  # The machine of each attached key.
+        self.families: dict[str, set[int]] = defaultdict(set)  # The indices of each indexed, attached tag.
+        self.wirings: dict[str, set[tuple[Value, Value]]] = defaultdict(set)  # Each attached key's two `on` actions.
         self._signals: list[tuple[tree.Signal, Iterator[str], Scope]] = []
         self._signal_data: list[Run] = []
 
@@ -83,7 +85,7 @@ class Statements:
 
     def _child(self, tag: tree.Tag, keys: Iterator[str]) -> str:
         """The machine spawned under one of these keys or, if none ever is, under a tag of the same name."""
-        if spawned := next((self._children[key] for key in keys if key in self._children), None):
+        if spawned := next((self.children[key] for key in keys if key in self.children), None):
             return spawned
         spawns = only(tree.Spawn, tree.walk(self._machine))
         best = min(spawns, key=lambda spawn: (spawn.detached, spawn.tag.name.text != tag.name.text))
@@ -221,12 +223,10 @@ class Statements:
     def _intent(self, node: tree.Statement, scope: Scope) -> Execute:
         match node:
             case tree.Emit(tree.Dotted((tree.Name(channel), tree.Name(message))), args):
-                body = self.expressions.compile(args[0].value, scope).run
-                return self._yield(
-                    {"op": "send", "action": message.capitalize()},
-                    to=lambda frame: f"{frame.address}/{channel}",
-                    data=lambda frame: {"body": body(frame)},
-                )
+                call = tree.Invocation(tree.Name(message.capitalize(), span=node.span), args, span=node.span)
+                data = self._message(f"{self.names.name}.{channel}.Conversation", call, scope)
+                sending = {"op": "send", "action": call.action.text}
+                return self._yield(sending, to=lambda frame: f"{frame.address}/{channel}", data=data)
             case tree.Emit(effect, args):
                 data = self._payload(effect.text, args, self.expressions.effects[effect.text], scope, effect.text)
                 return self._yield({"op": "emit", "effect": effect.text}, data=data)
@@ -281,7 +281,11 @@ class Statements:
             self.sent.add((machine, node.on_parent_terminal.text))
         if not node.detached:
             children = dict.fromkeys(keys, machine)
-            self._children = children | self._children
+            self.children = children | self.children
+            for child in children:
+                self.wirings[child].add((intent["onComplete"], intent["onParentTerminal"]))
+                if node.tag.index:
+                    self.families[node.tag.name.text].add(int(child.removeprefix(node.tag.name.text)))
             if node.on_complete:
                 self.completion_keys[node.on_complete.text].update(children)
             return spawn, scope
@@ -306,7 +310,7 @@ class Statements:
         params: Slots = expect(self.names.action(machine, action), dict)
         given = by_parameter(call.args, params)
         parts = {name: self.expressions.compile(node, scope, params[name].type).run for name, node in given.items()}
-        return self._data(f"{machine.rpartition('.')[2]}.{action}", parts, params)
+        return self._data(f"{self.names.short(machine)}.{action}", parts, params)
 
     def _payload(
         self, receiver: str, args: Sequence[tree.Argument], params: Slots, scope: Scope, effect: str | None

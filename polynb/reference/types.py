@@ -7,12 +7,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from msgspec import Struct
+from msgspec.json import Encoder
 
 from polynb.syntax import tree
 
 Value = Any
 Data = dict[str, Value]
 T = TypeVar("T")
+
+encode = Encoder(order="sorted").encode  # Canonical JSON: equal values have equal bytes, which sort as their text does.
 
 
 class Range(Struct, frozen=True):
@@ -159,10 +162,30 @@ def constant(node: tree.Constant) -> Value:
     return node.parts[-1].text if isinstance(node, tree.Dotted) else node.value
 
 
-class Names:
-    """The types and machines that one module can name. `modules` holds every module of the program."""
+class Channel(Struct, frozen=True):
+    """`bound` gives the application's action for each of the conversation's messages."""
 
-    def __init__(self, module: tree.Module, modules: Mapping[str, Names]) -> None:
+    name: str
+    kind: str
+    application: str  # Qualified, as is `conversation`.
+    conversation: str
+    starts: str
+    bound: dict[str, str]
+    principal: str | None  # The claims field of `principal from`.
+
+    @property
+    def receipts(self) -> list[str]:
+        return [action for message, action in self.bound.items() if message != "Message"]
+
+
+class Names:
+    """The types and machines that one module can name. `modules` holds every module of the program.
+
+    `channel` is set in the module of a channel's conversation.
+    """
+
+    def __init__(self, module: tree.Module, modules: Mapping[str, Names], channel: Channel | None = None) -> None:
+        self.channel = channel
         self.name = module.name.text
         self.declarations = module.declarations
         self.modules = modules
@@ -227,6 +250,12 @@ class Names:
 
     def qualify(self, machine: str) -> str:
         return machine if "." in machine else f"{self.name}.{machine}"
+
+    def short(self, qualified_machine: str) -> str:
+        """How a finding names a machine."""
+        module, _, machine = qualified_machine.rpartition(".")
+        channel = self.modules[module].channel
+        return f"{channel.name}.{machine}" if channel else machine
 
     def action(self, qualified_machine: str, action: str) -> Slots | None:
         """The parameters of an action of any machine, typed in that machine's own module."""

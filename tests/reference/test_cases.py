@@ -14,7 +14,7 @@ SEARCHED = [
     for path in sorted(CASES.rglob("*.poly"))
     if read_header(path).verdict != "REFUSED" and not read_header(path).options
 ]
-ALONE = [path for path in SEARCHED if path.parent.name != "compose"]
+ALONE = [path for path in SEARCHED if path.parent.name not in ("compose", "channels")]
 
 
 def trace(inputs):
