@@ -1,5 +1,6 @@
 """Installed outside the checkout, the command and the magic work."""
 
+import json
 import os
 import re
 import subprocess
@@ -67,6 +68,18 @@ def from_git(folder):
     return f"git+{ROOT.as_uri()}"
 
 
+def assert_the_bundles_are_shipped(home, site):
+    extension = home / "share" / "jupyter" / "labextensions" / "jupyterlab-polynb"
+    entry = json.loads((extension / "package.json").read_text(encoding="utf-8"))["jupyterlab"]["_build"]
+    assert {"extension", "mimeExtension", "style"} < set(entry)
+    chunks = [path.read_text(encoding="utf-8") for path in (extension / entry["load"]).parent.glob("*.js")]
+    assert (extension / entry["load"]).is_file()
+    assert any("jupyterlab-polynb:editor" in chunk for chunk in chunks)
+    assert {path.name for path in (site / "polynb/views/static").iterdir()} == {
+        path.name for path in (ROOT / "polynb/views/static").iterdir()
+    }
+
+
 @pytest.mark.parametrize("origin", [from_a_wheel, from_git])
 def test_installed_command_and_magic_find_the_turnstile_deadlock(tmp_path, origin):
     home = tmp_path / "environment"
@@ -79,6 +92,8 @@ def test_installed_command_and_magic_find_the_turnstile_deadlock(tmp_path, origi
     succeed(*pip, "--python", python, "install", "--no-deps", "--no-index", *wheels.glob("*.whl"), cwd=tmp_path)
     [installed] = metadata.distributions(name="polynb", path=[str(site)])
     lend_dependencies(installed, site)
+
+    assert_the_bundles_are_shipped(home, site)
 
     work = tmp_path / "work"
     work.mkdir()

@@ -29,7 +29,8 @@ def test_the_turnstile_shows_its_deadlock_and_is_bound(kernel):
     assert '<img src="data:image/svg+xml;base64,' in cell.html
     assert len(cell.html) < 20_000
     assert kernel.value("hello.report.verdict, len(hello.report.findings[0].witness)") == "FINDINGS 4"
-    assert kernel.run(f"%%poly\n{TURNSTILE}").outputs == cell.outputs
+    # Only the metadata, which names the live widget, may differ.
+    assert [output["data"] for output in kernel.run(f"%%poly\n{TURNSTILE}").outputs] == [cell.outputs[0]["data"]]
 
 
 def test_a_report_of_replaced_text_is_stale(kernel):

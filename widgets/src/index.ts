@@ -1,1 +1,4 @@
-export default [];
+import { editorPlugin } from './editor/plugin';
+import { explorePlugin } from './explore/output';
+
+export default [editorPlugin, explorePlugin];

@@ -1,0 +1,119 @@
+"""Tab in a `%%poly` cell."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from IPython.core.completer import CompletionContext, SimpleCompletion, SimpleMatcherResult, context_matcher
+from IPython.core.interactiveshell import InteractiveShell
+
+from polynb.diagnostics import Code, Verdict
+from polynb.notebook.declared import Declared, declared_in
+from polynb.notebook.reading import DECLARATIONS, MEMBERS, MODULE, read_loosely
+from polynb.notebook.session import VIEWS
+from polynb.notebook.suggestions import Suggester, Suggestion
+from polynb.project.cell_line import BadCellLine, CellLine, read_cell_line
+from polynb.project.cells import Notebook
+from polynb.project.outline import module_name, outline
+
+_IDENTIFIER = "polynb.cells"
+_MAGIC = re.compile(r"\s*%%poly(?=\s)(?P<line>.*)")
+_IN_STRING_OR_COMMENT = re.compile(r'(?:[^"/]|/(?!/)|"(?:[^"\\]|\\.)*+")*+(?:"|//)')
+_OPTIONS = [
+    f"--{name.removeprefix('bind_').replace('_', '-')}" for name in CellLine.__struct_fields__ if name != "module"
+]
+# The icons of JupyterLab's list go by these words.
+_SHOWN_AS = {"parameter": "param", "slot": "field", "local": "name"}
+
+
+class _Nothing(list[SimpleCompletion]):
+    """IPython lets a matcher silence the others only if it has something to offer. This has a length, and no items."""
+
+    def __len__(self) -> int:
+        return 1
+
+
+def add_completion(shell: InteractiveShell, notebook: Notebook) -> None:
+    @context_matcher(identifier=_IDENTIFIER, priority=100)
+    def matcher(context: CompletionContext) -> SimpleMatcherResult:
+        lines = context.full_text.split("\n")
+        cursor = sum(len(line) + 1 for line in lines[: context.cursor_line]) + context.cursor_position
+        completed = complete(context.full_text, cursor, notebook)
+        if completed is None:
+            return {"completions": [], "suppress": False}
+        prefix, found = completed
+        completions = [SimpleCompletion(word, type=_SHOWN_AS.get(kind, kind)) for word, kind in found]
+        return {"completions": completions or _Nothing(), "suppress": True, "matched_fragment": prefix}
+
+    matchers = shell.Completer.custom_matchers
+    matchers[:] = [*(each for each in matchers if getattr(each, "matcher_identifier", None) != _IDENTIFIER), matcher]
+
+
+def complete(cell: str, cursor: int, notebook: Notebook) -> tuple[str, list[Suggestion]] | None:
+    """The word begun before `cursor` and how it could go on, or None if that is not for poly to say."""
+    magic = _MAGIC.match(cell)
+    if magic is None or cursor <= magic.start("line"):
+        return None
+    if cursor <= magic.end():
+        *earlier, prefix = re.split(r"[\s,=]", cell[magic.start("line") : cursor])
+        flag = next((word for word in reversed(earlier) if word), "")
+        return prefix, [each for each in _options(flag, prefix, notebook) if each[0].startswith(prefix)]
+    body, cursor = cell[magic.end() :].replace("\r", " "), cursor - magic.end()
+    line = body[body.rfind("\n", 0, cursor) + 1 : cursor]
+    prefix = re.split(r"[^\w$]", line)[-1]
+    if _IN_STRING_OR_COMMENT.match(line):
+        return prefix, []
+    if line.split()[:1] == ["use"] and len(line.split()) == 1 + bool(prefix) and line.strip() != prefix:
+        prefix = line.split()[-1] if prefix else ""
+        return prefix, [(module, "module") for module in notebook.snapshot() if module.startswith(prefix)]
+    return prefix, _in_body(_read_line(magic["line"]), body, cursor - len(prefix), prefix, notebook)
+
+
+def _options(flag: str, prefix: str, notebook: Notebook) -> Iterator[Suggestion]:
+    match flag:
+        case "--view":
+            yield from ((view, "value") for view in VIEWS)
+        case "--reference":
+            yield from (("auto", "value"), ("full", "value"))
+        case "--into":
+            for module, text in notebook.snapshot().items():
+                yield from ((f"{module}.{each.name}", "machine") for each in _names_of(text) if each.kind == "machine")
+        case _ if flag == "--expect" or (flag in {*Verdict, *Code} and prefix[:1].isupper()):
+            yield from ((str(word), "value") for word in (*Verdict, *Code))
+        case _ if flag == "--quiet" or not flag.startswith("--"):
+            yield from ((option, "option") for option in _OPTIONS)
+
+
+def _read_line(line: str) -> CellLine:
+    try:
+        return read_cell_line(line)
+    except BadCellLine:
+        return CellLine()
+
+
+def _in_body(line: CellLine, body: str, start: int, prefix: str, notebook: Notebook) -> list[Suggestion]:
+    # A fragment is read beside its machine's whole module.
+    cell = notebook.read(line, "" if line.into else body)
+    machine = line.into.rpartition(".")[2] if line.into else None
+    root = MEMBERS if line.into else DECLARATIONS
+    # Neither the word being typed, nor a local name that comes after it, is a suggestion.
+    names = declared_in([stack for stack in read_loosely(body, root) if stack[2].start != start], machine)
+    stacks = read_loosely(body[:start], root)
+    names = [each for each in names if each.kind != "local"]
+    names += (each for each in declared_in(stacks, machine) if each.kind == "local")
+    names += _names_of(cell.document.text) if line.into else ()
+    used = outline(cell.document.text).uses
+    texts = {module_name(document.text): document.text for document in notebook.project_of(cell).documents}
+    modules = {module: _names_of(texts.get(module, "")) for module in used}
+    suggester = Suggester(stacks, names, modules, machine)
+    starts_line = not body[body.rfind("\n", 0, start) : start].strip()
+    if stacks:
+        return suggester.at(stacks[-1], prefix, starts_line=starts_line)
+    roots = [root] if line.into or line.module else [MODULE, root]
+    return [found for each in roots for found in suggester.at(each, prefix, starts_line=False)]
+
+
+@lru_cache(maxsize=32)
+def _names_of(text: str) -> list[Declared]:
+    text = text.replace("\r", "\n")
+    return [each for each in declared_in(read_loosely(text, MODULE)) if each.opened_at is None]
