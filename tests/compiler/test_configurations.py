@@ -55,6 +55,8 @@ def test_configurations_are_accepted(lines):
         ("PL1001", "y: «Shoop» { n: 1 }  invariant p: y.n > 0 && y is Idle"),
         ("PL1201", "y[«0»]: Shop"),
         ("PL0901", "y: «Parent»"),
+        ("PL0902", "«y[817]: Shop»"),
+        ("PL0902", "«y[9007199254740991]: Shop»  invariant p: y[7].n > 0"),
         ("PL1001", "y: Shop { «m»: 1 }"),
         ("PL1002", "y: Shop { n: 1, «n»: 2 }"),
         ("PL1201", "y: Shop { n: «3» }"),
@@ -98,6 +100,40 @@ def test_lines_are_refused(code, lines):
 )
 def test_configurations_are_refused(code, text):
     assert marked(PROGRAM % text).code == code
+
+
+def spawning(lines):
+    return PROGRAM % f"c {{ b: Boss  g[3]: Shop  bounds {{ transit 1, instances 6 }}\n{lines} }}"
+
+
+def test_a_spawned_group_takes_its_own_binder_or_a_star():
+    lowered(spawning("invariant p: forall i in Shop: exists j in Shop: Shop[i].n == Shop[j].n + sum(Shop[*].n)"))
+    lowered(spawning("inputs { Shop[*].Go }  liveness p: forall i in Shop: eventually Shop[i] is Busy"))
+
+
+@pytest.mark.parametrize(
+    ("code", "lines"),
+    [
+        ("PL1201", "invariant p: Shop[«0»].n > 0"),
+        ("PL1201", "invariant p: forall i in g: Shop[«i»].n > 0"),
+        ("PL1201", "invariant p: forall i in Shop: forall i in Clerk: Shop[«i»].n > 0"),
+        ("PL1201", "invariant p: forall i in Shop: Shop[«i / 2»].n > 0"),
+        ("PL1001", "invariant p: Shop[«j»].n > 0"),
+        ("PL1201", "inputs { Shop[«0»].Go }"),
+        ("PL1201", "liveness p: eventually any(Shop[*] is Busy) under fair { Shop[«1»].Tick }"),
+        ("PL1002", "«Clerk»: Shop"),
+    ],
+)
+def test_spawned_groups_are_refused(code, lines):
+    assert marked(spawning(lines)).code == code
+
+
+def test_two_spawned_machines_cannot_share_a_bare_name():
+    other = (
+        "module o  machine Shop { state {} }  machine Mall { state {} action Go() on Go { spawn detached Shop as s } }"
+    )
+    text = (PROGRAM % "«c» { b: Boss  mall: o.Mall  bounds { transit 1, instances 5 } }") + " use o"
+    assert marked(text, other).message == "`o.Shop` and `m.Shop` are both spawned here, as the group `Shop`"
 
 
 def test_what_is_spawned_in_turn_forms_a_group():

@@ -4,7 +4,6 @@ import pytest
 
 from polynb.model.expressions import ChildAddress, Self, Tag
 from polynb.model.statements import Send, Signal
-from polynb.model.types import Check
 from polynb.model.walk import find
 from tests.support.compiling import machine_of, marked
 
@@ -80,7 +79,10 @@ def test_messages_are_accepted(statements):
         ("PL5105", "signal z -> Poke()  if flag { «signal z -> Poke()» }"),
         ("PL1001", "signal «y» -> Poke()"),
         ("PL1201", "signal «z[0]» -> Poke()"),
-        ("PL1201", "if flag { spawn Child as c } else { spawn Judge as c }  signal «c» -> Poke()"),
+        ("PL1201", "spawn Child as c[0]  spawn Judge as c[1]  signal «c[k]» -> Poke()"),
+        ("PL1002", "if flag { spawn Child as c } else { spawn Judge as «c» }"),
+        ("PL1002", "if flag { spawn detached Child as c1 } else { spawn detached Judge as «c[1]» }"),
+        ("PL1002", "if flag { spawn Child as c[k] } else { spawn Judge as «c2» }"),
         ("PL1201", "spawn Child as c on complete -> «Odd»"),
         ("PL1201", "spawn Judge as c on complete -> «Done»"),
         ("PL1001", "spawn Child as c on parent terminal -> «Plain»"),
@@ -109,7 +111,7 @@ def test_a_parent_has_no_decision():
 
 def test_a_completion_is_offered_its_keys_in_text_order():
     machine = machine_of(handler("for i in 9..10 { spawn Child as c[i] on complete -> Done }  spawn Child as a"))
-    assert machine.action("Done").parameters[0].check == Check(("c10", "c9", "z"))
+    assert machine.action("Done").parameters[0].keys == ("c10", "c9", "z")
 
 
 def test_a_detached_tag_is_its_childs_address():
@@ -134,7 +136,7 @@ service machine App {
 
 
 def test_a_reply_is_a_message_to_the_conversation():
-    [send] = find(machine_of(CHANNEL % "emit desk.reply(body: body)"), Send)
+    [send] = find(machine_of(CHANNEL % "emit desk.reply(body: body)").action("Got"), Send)
     assert (send.target, send.action) == (ChildAddress("m.desk.Conversation", Tag("desk")), "Reply")
 
 
@@ -144,6 +146,7 @@ def test_a_reply_is_a_message_to_the_conversation():
         ("PL1001", "emit «desk.answer»(body)"),
         ("PL1209", 'emit desk.template(«"hello"»)'),
         ("PL1002", "spawn detached App as «desk»"),
+        ("PL1002", "signal «desk» -> Ack()"),
         ("PL1001", "flag' = true }  never n: emit «desk.reply»  on Begin2 { flag' = true"),
     ],
 )

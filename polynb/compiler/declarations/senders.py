@@ -4,7 +4,7 @@ from polynb.compiler.arguments import listed
 from polynb.compiler.channels import bound_actions
 from polynb.compiler.declarations.lines import first
 from polynb.compiler.scopes import MachineScope, ModuleScope
-from polynb.compiler.types import is_enum, same
+from polynb.compiler.types import INVALID, is_enum, same
 from polynb.diagnostics import Code
 from polynb.model.types import Record, Type, Union
 from polynb.model.walk import parts_of
@@ -47,6 +47,6 @@ def _check_caller(machine: MachineScope, handler: tree.Handler, caller: tree.Cal
 
 
 def _holds(declared: Type, given: Type) -> bool:
-    if isinstance(given, Union) and isinstance(declared, Union) and is_enum(declared):
+    if isinstance(given, Union) and isinstance(declared, Union) and is_enum(declared) and declared is not INVALID:
         return set(given.names) <= set(declared.names)
     return same(declared, given)
