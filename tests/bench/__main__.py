@@ -21,6 +21,7 @@ SMALL = ("expense", "turnstile", "cell")
 NAMES = (*LARGE, *SMALL, "pictures")
 TURNSTILE = ROOT / "examples" / "hello.poly"
 REPEATS = 5
+PICTURE_REPEATS = 3
 
 
 def row(*cells):
@@ -80,13 +81,16 @@ def time_small_programs(names):
 
 
 def time_pictures():
-    heading("A cell in a new kernel", "States", "Verdict to picture, wall s", "Output kB")
-    for name, source, repeats in pictured_programs():
-        outputs = [first_output(source) for _ in range(repeats)]
-        seconds = median(output.seconds for output in outputs)
-        row(
-            f"{name}, median of {repeats}", f"{outputs[0].states:,}", f"{seconds:.2f}", f"{outputs[0].bytes / 1000:.0f}"
-        )
+    heading(
+        f"From verdict to picture in a new kernel, median of {PICTURE_REPEATS}",
+        "States",
+        "Wall s",
+        "CPU s",
+        "Output kB",
+    )
+    for name, source in pictured_programs():
+        states, wall, cpu, size = map(median, zip(*(first_output(source) for _ in range(PICTURE_REPEATS)), strict=True))
+        row(name, f"{states:,}", f"{wall:.2f}", f"{cpu:.2f}", f"{size / 1000:.0f}")
 
 
 def main():

@@ -14,9 +14,9 @@ import time
 import polynb.program.program as watched
 
 def noting(*arguments, check=watched.check_project):
-    global verdict_at
+    global verdict_at, cpu_at
     result = check(*arguments)
-    verdict_at = time.time()
+    verdict_at, cpu_at = time.time(), time.process_time()
     return result
 
 watched.check_project = noting
@@ -26,16 +26,17 @@ watched.check_project = noting
 class Output(NamedTuple):
     states: int
     seconds: float
+    cpu_seconds: float
     bytes: int
 
 
 def pictured_programs():
-    """Each one's name, text, and number of runs."""
-    yield "turnstile", TURNSTILE, 3
-    yield "expense", (PROGRAMS / "expense.poly").read_text(encoding="utf-8"), 3
-    yield "three counters, with a finding", counters(58, "abc", "invariant apart: a + b + c < 30"), 3
-    yield "a witness of 1,000 steps", counters(1000, "a", "invariant short: a < 1000"), 3
-    yield "commit-9", (PROGRAMS / "commit-9.poly").read_text(encoding="utf-8"), 3
+    """Each one's name and text."""
+    yield "turnstile", TURNSTILE
+    yield "expense", (PROGRAMS / "expense.poly").read_text(encoding="utf-8")
+    yield "three counters, with a finding", counters(58, "abc", "invariant apart: a + b + c < 30")
+    yield "a witness of 1,000 steps", counters(1000, "a", "invariant short: a < 1000")
+    yield "commit-9", (PROGRAMS / "commit-9.poly").read_text(encoding="utf-8")
 
 
 def first_output(source):
@@ -47,8 +48,9 @@ def first_output(source):
         kernel.run(f"%load_ext polynb\n{NOTE_THE_VERDICT}")
         cell = kernel.run(f"%%poly --as measured\n{source}")
         shown_at = time.time()
+        cpu_seconds = float(kernel.value("time.process_time() - cpu_at"))
         if not cell.ok or "<img" not in cell.html:
             raise RuntimeError(f"the cell showed no picture:\n{cell.text}")
         saved = json.dumps([output["data"] for output in cell.outputs], ensure_ascii=False)
         seconds = shown_at - float(kernel.value("verdict_at"))
-        return Output(int(kernel.value("measured.report.state_count")), seconds, len(saved.encode()))
+        return Output(int(kernel.value("measured.report.state_count")), seconds, cpu_seconds, len(saved.encode()))

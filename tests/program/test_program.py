@@ -106,8 +106,9 @@ def test_importing_polynb_loads_nothing_else():
     assert polynb.__all__ == ["Program", "Report", "Verdict"]
 
 
-def test_the_documented_example_runs(monkeypatch):
+def test_the_documented_examples_run(monkeypatch):
     monkeypatch.chdir(EXAMPLES.parent)
     names = {}
-    exec((EXAMPLES.parent / "docs/api.md").read_text().split("```python\n")[1].split("```")[0], names)
+    for example in (EXAMPLES.parent / "docs/api.md").read_text().split("```python\n")[1:]:
+        exec(example.split("```")[0], names)
     assert names["svg"].startswith("<svg")
