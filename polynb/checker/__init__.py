@@ -33,12 +33,13 @@ def check(compilation: Compilation, options: Options = _DEFAULTS) -> Checked:
 
     checking = Checking(compilation, compilation.model, options)
     with checking.budget.catching_interrupts():
-        files = tuple(checked_file(unit, *checking.module(unit)) for unit in compilation.units)
+        ledgers = checking.run()
+    files = tuple(checked_file(unit, ledgers[unit.name or ""], checking.unchecked(unit)) for unit in compilation.units)
     return Checked(Report(Verdict.worst(file.verdict for file in files), files), checking.spaces)
 
 
 def explore(compilation: Compilation, qualified: str, options: Options = _DEFAULTS) -> StateSpace:
-    """The search alone, for a graph."""
+    """The search alone, for a graph. `qualified` is a key of `Checked.spaces`."""
     from polynb.checker.modules import Checking
 
     if compilation.model is None:

@@ -2,73 +2,92 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from msgspec.structs import replace
 
 from polynb import reference
 from polynb.checker.machine_run import MachineRun
+from polynb.checker.options import Options
 from polynb.checker.refinement import Mismatch, Refinement, require_same
-from polynb.checker.report import Entry
+from polynb.checker.report import Entry, Step
+from polynb.engine.search import Search
+from polynb.model.types import State
 
 MOST_TRANSITIONS_REPEATED = 1_000_000
+
+
+def most_repeated(options: Options) -> float:
+    return float("inf") if options.reference == "full" else MOST_TRANSITIONS_REPEATED
+
+
+def _as_input(step: Step) -> Any:
+    if step.target is None:
+        return reference.Input(step.action, step.data, step.claims)
+    return reference.Move(step.via, step.target, step.action, step.data, step.claims, step.message, step.timer)
 
 
 def as_reference_finding(entry: Entry) -> reference.Finding:
     code, subject, witness = entry.code.value if entry.code else "", entry.property or "", entry.witness
     if witness is None:
         return reference.Finding(code, subject, None, None, None)
-    inputs = tuple(reference.Input(step.action, step.data, step.claims) for step in witness.trace)
-    return reference.Finding(code, subject, inputs, witness.cycle, witness.environment)
+    return reference.Finding(code, subject, tuple(map(_as_input, witness.trace)), witness.cycle, witness.environment)
 
 
-def _outline(findings: Iterable[reference.Finding], skip: frozenset[str]) -> list[tuple[str, str, int, int, str]]:
-    return sorted(
-        (
-            each.code,
-            each.subject,
-            -1 if each.inputs is None else len(each.inputs),
-            each.cycle or 0,
-            each.environment or "",
+def replay_witnesses(replay: Callable[[reference.Finding, list[State]], str | None], entries: list[Entry]) -> None:
+    for entry in entries:
+        if entry.witness and (
+            fault := replay(as_reference_finding(entry), [step.post for step in entry.witness.trace])
+        ):
+            raise Mismatch(f"the reference cannot replay the witness for {entry.subject}: {fault}")
+
+
+def require_same_findings(
+    entries: list[Entry], theirs: Iterable[reference.Finding], counts: Callable[[reference.Finding], bool]
+) -> None:
+    def outline(findings: Iterable[reference.Finding]) -> list[tuple[str, str, int, int, str]]:
+        return sorted(
+            (code, subject, -1 if inputs is None else len(inputs), cycle or 0, environment or "")
+            for code, subject, inputs, cycle, environment in filter(counts, findings)
         )
-        for each in findings
-        if each.subject not in skip
+
+    require_same("the findings", outline(map(as_reference_finding, entries)), outline(theirs))
+
+
+def describe_sample(name: str, compared: int, search: Search) -> str:
+    advice = "; --reference full compares everything" if search.complete else ""
+    return (
+        f"reference: {name} was not searched again; it replayed each witness and compared "
+        f"a sample of {compared:,} of {search.transitions:,} transitions{advice}"
     )
 
 
 def compare_machine(run: MachineRun, program: reference.Program) -> None:
     """Raises Mismatch at any difference."""
     ledger, search, options = run.ledger, run.search, run.budget.options
-    tick = run.budget.ticker(run.machine.name, "comparing with the reference", search)
+    tick = run.budget.ticker(ledger.name, "comparing with the reference", search)
     tick()
-    theirs = program.machine(run.machine.module, run.machine.name, representatives=options.representatives)
+    machine = run.machine
+    theirs = program.machine(machine.module, machine.name, representatives=options.representatives, initial=run.initial)
     refinement = Refinement(run, theirs, tick)
-    most = float("inf") if options.reference == "full" else MOST_TRANSITIONS_REPEATED
+    most = most_repeated(options)
     in_full = search.complete and search.transitions <= most
     compared = refinement.everything() if in_full else refinement.sample()
     entries = [*ledger.entries, *ledger.unsearched]
-    for entry in entries:
-        if entry.witness and (
-            fault := theirs.replay(as_reference_finding(entry), [s.post for s in entry.witness.trace])
-        ):
-            raise Mismatch(f"the reference cannot replay the witness for {entry.subject}: {fault}")
+    replay_witnesses(theirs.replay, entries)
     if not in_full:
-        advice = "; --reference full compares everything" if search.complete else ""
-        ledger.remarks.append(
-            f"reference: {run.machine.name} was not searched again; it replayed each witness and compared "
-            f"a sample of {compared:,} of {search.transitions:,} transitions{advice}"
-        )
+        ledger.remarks.append(describe_sample(ledger.name, compared, search))
     elif not ledger.stops:
         skip = frozenset(name for name, size in run.side_sizes.items() if size > most or size == float("inf"))
         summary = theirs.check(tick, skip)
         require_same("states and transitions", (search.count, search.transitions), summary[:2])
         require_same("deadlocked states", search.hit_count(run.main.deadlocks), summary.deadlocks)
         require_same("vacuous properties", {each.property for each in ledger.vacuous}, set(summary.vacuous))
-        ours = map(as_reference_finding, entries)
-        require_same("the findings", _outline(ours, skip), _outline(summary.findings, skip))
+        require_same_findings(entries, summary.findings, lambda finding: finding.subject not in skip)
         if skip:
             names = ", ".join(sorted(skip))
-            ledger.remarks.append(f"reference: it did not repeat the side searches of {run.machine.name} for {names}")
+            ledger.remarks.append(f"reference: it did not repeat the side searches of {ledger.name} for {names}")
     else:
         ledger.skip("the reference's own search", "the check that it would repeat did not finish")
     assert ledger.instance

@@ -87,12 +87,13 @@ class Budget:
 
         return tick
 
-    def explore(self, system: System, subject: str, activity: str = "searching") -> Explored:
-        """Raises Stopped or MemoryError only if the search cannot even start."""
+    def explore(self, system: System, subject: str, activity: str = "searching", most: int | None = None) -> Explored:
+        """`most` is a limit on states that the language sets. This raises only if the search cannot even start."""
         if self.spent:
             raise Stopped(self.spent)
         options = self.options
-        search = Search(system, batch=options.batch, max_states=options.max_states, max_bytes=self.max_bytes)
+        limit = min(filter(None, (most, options.max_states)), default=None)
+        search = Search(system, batch=options.batch, max_states=limit, max_bytes=self.max_bytes)
         tick = self.ticker(subject, activity, search)
         try:
             if options.sample:
@@ -101,7 +102,8 @@ class Budget:
                 search.run(tick)
         except STOPS as error:
             return Explored(search, self.why(error))
-        return Explored(search, "at its limit of states (--max-states)" if search.over_limit else None)
+        why = "at its limit of states" + (" (--max-states)" if limit == options.max_states else "")
+        return Explored(search, why if search.over_limit else None)
 
 
 def load_array_libraries() -> None:

@@ -20,15 +20,15 @@ from polynb.engine.search import Position, Search, Tick
 from polynb.engine.system import Result
 
 # The most that the arrays below hold at once.
-BYTES_AN_EDGE, BYTES_A_STATE = 64, 64
+BYTES_AN_EDGE, BYTES_A_STATE = 80, 64
 
 
 class Family(NamedTuple):
-    """Fairness groups that share no step. `group_of(sources, ordinals)` numbers each edge's group, or gives -1."""
+    """Fairness groups that share no step. `group_of(labels)` numbers each edge's group, or gives -1."""
 
-    group_of: Callable[[Array, Array], Array]
+    group_of: Callable[[Array], Array]
     name: Callable[[int], str]
-    size: int | None = 1  # None: its groups are those that some edge of the graph has
+    size: int = 1
     any_result: bool = False  # a rejected step takes the group too
 
 
@@ -51,43 +51,53 @@ class Graph:
         self.search, self.tick, self.count = search, tick, search.count
         parts, tried, size = [], np.zeros(self.count, np.int32), BYTES_A_STATE * self.count
         for edges in arrays.edges(search, tick):
-            parts.append(edges[:4])
+            parts.append(edges[:5])
             tried[edges.first : edges.first + len(edges.tried)] += edges.tried
             size += BYTES_AN_EDGE * len(edges.sources)
             if size + search.store.used_bytes > max_bytes:
                 raise MemoryError
         require_headroom(size)
-        self.sources, self.ordinals, self.accepted, self.targets = map(np.concatenate, zip(*parts, strict=True))
+        columns = map(np.concatenate, zip(*parts, strict=True))
+        self.sources, self.ordinals, self.accepted, self.targets, self.labels = columns
         self.has_cut = bool((self.targets < 0).any())
         self.idles = (tried > np.bincount(self.sources, minlength=self.count)) | (tried == 0)
 
     def lasso(self, trigger: Array | None, goal: Array, families: Sequence[Family]) -> Lasso | None:
         """`trigger` is None for `eventually`."""
-        # A cut step's target of -1 reads the extra last place, which is never in the region.
-        open_ = np.append(~goal, False)
-        region = open_[self.sources] & open_[self.targets]
+        in_region = self._region(trigger, goal)
+        region = in_region[self.sources] & in_region[self.targets]
         graph = _matrix(self.sources[region], self.targets[region], self.count)
         graph.sum_duplicates()  # SciPy's components hang on duplicate edges
         self.tick()
         count, component = connected_components(graph, connection="strong")
         inside = region & (component[self.sources] == component[self.targets])
         fair = np.zeros(count, np.bool_)
-        fair[component[self.sources[inside]]] = fair[component[self.idles & ~goal]] = True
+        fair[component[self.sources[inside]]] = fair[component[self.idles & in_region[:-1]]] = True
         sizes = np.bincount(component)
         for family in families:
             self.tick()
             fair[self._unfair(family, component, sizes, inside, fair)] = False
-        prefix = self._prefix(trigger, goal, fair[component]) if fair.any() else None
-        if prefix is None:
+        if not fair.any():
             return None
-        edges, entry = prefix
+        edges, entry = self._prefix(trigger, goal, fair[component])
         return _Cycle(self, component == component[entry], entry).close([self.step(edge) for edge in edges], families)
+
+    def _region(self, trigger: Array | None, goal: Array) -> Array:
+        """The states where the goal can be owed. A cut step's target, -1, reads an extra place that is false."""
+        open_ = np.append(~goal, False)
+        starts = np.flatnonzero(open_[:1] if trigger is None else trigger & ~goal).astype(np.int32)
+        kept = open_[self.sources] & open_[self.targets]
+        sources = np.concatenate([self.sources[kept], np.full(len(starts), self.count, np.int32)])
+        graph = _matrix(sources, np.concatenate([self.targets[kept], starts]), self.count + 1)
+        region = np.zeros(self.count + 1, np.bool_)
+        region[breadth_first_order(graph, self.count, return_predecessors=False)[1:]] = True
+        return region
 
     def step(self, edge: int) -> Position:
         return Position(int(self.sources[edge]), int(self.ordinals[edge]))
 
     def groups(self, family: Family, edges: Array) -> Array:
-        group = family.group_of(self.sources[edges], self.ordinals[edges])
+        group = family.group_of(self.labels[edges])
         return group if family.any_result else np.where(self.accepted[edges], group, -1)
 
     def _unfair(self, family: Family, component: Array, sizes: Array, inside: Array, candidates: Array) -> Array:
@@ -95,8 +105,6 @@ class Graph:
         edges = np.flatnonzero(candidates[component][self.sources])
         group = self.groups(family, edges)
         edges, group = edges[group >= 0], group[group >= 0].astype(np.int64)
-        if len(group) and group.max() >= 2**31:
-            group = np.unique(group, return_inverse=True)[1]
         sources = self.sources[edges].astype(np.int64)
         enabled = _distinct(sources << 31 | group)[0]
         pairs, states = _distinct(component[enabled >> 31].astype(np.int64) << 31 | enabled & (2**31 - 1))
@@ -105,7 +113,7 @@ class Graph:
         unfair: Array = always[~np.isin(always, _distinct(taken)[0], assume_unique=True)] >> 31
         return unfair
 
-    def _prefix(self, trigger: Array | None, goal: Array, fair: Array) -> tuple[list[int], int] | None:
+    def _prefix(self, trigger: Array | None, goal: Array, fair: Array) -> tuple[list[int], int]:
         """Searches the states paired with a flag, that the goal is owed. Node `count + s` is `s` with the flag set."""
         count, real = self.count, self.targets >= 0
         sources, targets = self.sources[real], self.targets[real]
@@ -119,8 +127,6 @@ class Graph:
         self.tick()
         order, before = breadth_first_order(product, start)
         ends = order[(order >= count) & fair[order % count]]
-        if not len(ends):
-            return None
         return self.edges_along([node % count for node in _route(before, start, int(ends[0]))]), int(ends[0]) - count
 
     def leaving(self, state: int) -> Array:
@@ -149,11 +155,9 @@ class _Cycle:
         fairness = []
         for family in families:
             groups = self.graph.groups(family, self.leaving)
-            everywhere = () if family.size else self.graph.groups(family, np.arange(len(self.graph.sources)))
-            for group in range(family.size) if family.size else np.unique(everywhere).tolist():
-                if group >= 0:
-                    self.graph.tick()
-                    fairness.append(Fairness(family.name(group), *self._visit(groups == group)))
+            for group in range(family.size):
+                self.graph.tick()
+                fairness.append(Fairness(family.name(group), *self._visit(groups == group)))
         self._walk(self.entry)
         cycle = [self.graph.step(edge) for edge in self.edges] or self._shortest()
         shown = [each._replace(step=len(prefix) + each.step % len(cycle)) for each in fairness]

@@ -51,6 +51,25 @@ class Ledger:
         self._stages: dict[str, str | None] = {}
         self._stage = "search"
 
+    def _span(self, node: str | None) -> Span:
+        return self.spans.get(node or self.node) or self.spans[self.node]
+
+    def fresh(self) -> Ledger:
+        """For a search that is compared with the reference by itself, and then absorbed."""
+        return Ledger(self.kind, self.name, self.node, self.module, self.spans, self.budget)
+
+    def absorb(self, other: Ledger) -> None:
+        self.entries += other.entries
+        self.stops += other.stops
+        self.vacuous += other.vacuous
+        self.not_run += other.not_run
+        self.remarks += [remark for remark in other.remarks if remark not in self.remarks]
+        self.underpowered |= other.underpowered
+        self._stages = other._stages | {name: why or other._stages.get(name) for name, why in self._stages.items()}
+
+    def failed(self, code: Code | None, property_: str | None) -> bool:
+        return any((entry.code, entry.property) == (code, property_) for entry in self.entries)
+
     def witness(self, property_: str | None, initial: State, trace: tuple[Step, ...], **more: Any) -> Witness:
         return Witness(witness_id(self.module.digest, self.name, property_, trace), initial, trace, **more)
 
@@ -73,7 +92,7 @@ class Ledger:
             message,
             self._stage,
             subject or (f"{self.name}.{property_}" if property_ else self.name),
-            self.spans.get(node) or self.spans[self.node],
+            self._span(node),
             self.module.name,
             self.name if self.kind == "machine" else None,
             node if node in self.spans else self.node,
@@ -87,10 +106,10 @@ class Ledger:
         self.entries.append(self.entry(code, property_, node, message, *rest, **more))
 
     def never_tested(self, property_: str, node: str, condition: str) -> None:
-        self.vacuous.append(Vacuous(self.name, property_, condition, self.spans[node]))
+        self.vacuous.append(Vacuous(self.name, property_, condition, self._span(node)))
 
     def skip(self, what: str, reason: str, node: str | None = None) -> None:
-        self.not_run.append(NotRun(self.name, f"{what}: {reason}", self.spans[node or self.node]))
+        self.not_run.append(NotRun(self.name, f"{what}: {reason}", self._span(node)))
         self._stages[self._stage] = reason
 
     def stopped(self, what: str, why: str, detail: str = "", hint: str | None = None) -> None:

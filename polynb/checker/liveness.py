@@ -77,7 +77,7 @@ def check_liveness(run: MachineRun, properties: list[Liveness]) -> None:
 class _Decider:
     def __init__(self, run: MachineRun, narrator: Narrator) -> None:
         self.run, self.narrator = run, narrator
-        tick = run.budget.ticker(run.machine.name, "looking for fair cycles", narrator.search)
+        tick = run.budget.ticker(run.ledger.name, "looking for fair cycles", narrator.search)
         self.graph = Graph(narrator.search, run.budget.max_bytes, tick)
 
     def refute(self, liveness: Liveness) -> Witness | None:
@@ -102,7 +102,7 @@ def _families(alone: Alone, liveness: Liveness) -> Iterator[Family]:
 
 
 def one_group(name: str, ranges: list[tuple[int, int]]) -> Family:
-    def group_of(sources: Array, ordinals: Array) -> Array:
+    def group_of(ordinals: Array) -> Array:
         member = np.zeros(len(ordinals), np.bool_)
         for first, stop in ranges:
             member |= (first <= ordinals) & (ordinals < stop)
@@ -112,7 +112,7 @@ def one_group(name: str, ranges: list[tuple[int, int]]) -> Family:
 
 
 def _each_input(span: Span) -> Family:
-    def group_of(sources: Array, ordinals: Array) -> Array:
+    def group_of(ordinals: Array) -> Array:
         return np.where((span.first <= ordinals) & (ordinals < span.stop), (ordinals - span.first) // span.branches, -1)
 
     def name(group: int) -> str:

@@ -6,25 +6,27 @@ from polynb.checker import safety
 from polynb.checker.budget import WALK_LENGTH, load_array_libraries
 from polynb.checker.ledger import Ledger
 from polynb.checker.machine_run import MachineRun
+from polynb.checker.narration import Teller
 from polynb.checker.report import Instance
 from polynb.checker.retry import check_retry
 from polynb.checker.wording import domains_of, plural, sort_name
 from polynb.engine.search import Search
-from polynb.model.machines import Liveness, Machine, Never, PathProperty
+from polynb.model.machines import Liveness, Never, PathProperty
 from polynb.model.modules import Model
+from polynb.model.types import State
 
 
-def check_machine(model: Model, machine: Machine, ledger: Ledger) -> MachineRun | None:
+def check_machine(model: Model, ledger: Ledger, teller: Teller, initial: State | None = None) -> MachineRun | None:
     """Gives None if the search could not start."""
     run = None
     with ledger.stage("safety", "the search"):
-        run = MachineRun(model, machine, ledger)
+        run = MachineRun(model, ledger, teller, initial)
         _describe_instance(run)
         safety.report_main_search(run)
     if run is None:
         return None
     ask_about_paths(run)
-    for effect in machine.effects:
+    for effect in run.machine.effects:
         with ledger.stage("retry", f"retry safety of `{effect.name}`"):
             check_retry(run, effect)
     return run
@@ -51,7 +53,9 @@ def ask_about_paths(run: MachineRun) -> None:
             check_liveness(run, properties)
 
 
-def report_coverage(ledger: Ledger, search: Search, stopped: str | None, hint: str | None = None) -> None:
+def report_coverage(
+    ledger: Ledger, search: Search, stopped: str | None, hint: str | None = None, what: str = "the search"
+) -> None:
     """Says what a search left out."""
     if walks := ledger.budget.options.sample:
         ledger.underpowered = True
@@ -61,7 +65,7 @@ def report_coverage(ledger: Ledger, search: Search, stopped: str | None, hint: s
     if stopped:
         found, depth = plural(search.count, "state"), plural(search.depth, "step")
         covered = f"; it found {found}, among them all within {depth} of the start"
-        ledger.stopped("the search", stopped, "" if walks else covered, hint)
+        ledger.stopped(what, stopped, "" if walks else covered, hint)
 
 
 def _describe_instance(run: MachineRun) -> None:

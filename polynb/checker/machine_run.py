@@ -13,20 +13,18 @@ from polynb.encoding.alone import Alone
 from polynb.encoding.main_search import MainSearch
 from polynb.engine.search import Position
 from polynb.model.domains import Environment
-from polynb.model.evaluator import Evaluator
-from polynb.model.machines import Machine
 from polynb.model.modules import Model
 from polynb.model.types import State
 
 
 class MachineRun:
-    def __init__(self, model: Model, machine: Machine, ledger: Ledger, initial: State | None = None) -> None:
+    def __init__(self, model: Model, ledger: Ledger, teller: Teller, initial: State | None = None) -> None:
+        self.teller, machine = teller, teller.machine
         self.model, self.machine, self.ledger, self.budget = model, machine, ledger, ledger.budget
         self.initial = initial or machine.initial
         self.environment = Environment(model, machine, self.budget.options.representatives)
-        self.teller = Teller(Evaluator(machine), ledger.spans)
         self.main = MainSearch(model, self.environment, self.initial)
-        self.search, self.stopped = self.budget.explore(self.main.system, machine.name)
+        self.search, self.stopped = self.budget.explore(self.main.system, ledger.name)
         self.narrator = Narrator(self.main, self.search, self.teller)
         # Transitions of each side search, by the property or decision that it serves.
         self.side_sizes: dict[str, float] = {}
@@ -41,7 +39,7 @@ class MachineRun:
     def beside(self, name: str, alone: Alone) -> tuple[Narrator, Stopped | None]:
         """Runs a side search. If it ended early, the caller raises the Stopped unless it has its answer anyway."""
         self.side_sizes[name] = float("inf")
-        search, stopped = self.budget.explore(alone.system, self.machine.name, f"searching for {name}")
+        search, stopped = self.budget.explore(alone.system, self.ledger.name, f"searching for {name}")
         if search.complete:
             self.side_sizes[name] = search.transitions
         return Narrator(alone, search, self.teller), Stopped(stopped) if stopped else None

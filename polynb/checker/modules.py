@@ -1,10 +1,12 @@
-"""Checks each module of a compiled program, and gathers the reports."""
+"""Checks a compiled program: each machine alone, then parents with their children, then configurations."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -14,85 +16,166 @@ from polynb.checker.budget import Budget
 from polynb.checker.ledger import Ledger
 from polynb.checker.machine import check_machine
 from polynb.checker.machine_run import MachineRun
+from polynb.checker.narration import Teller
 from polynb.checker.options import Options
 from polynb.checker.refinement import Mismatch
 from polynb.checker.report import NotRun
-from polynb.checker.space import StateSpace
+from polynb.checker.space import MachineSpace, StateSpace
 from polynb.compiler import Compilation, Unit
 from polynb.diagnostics import Code
 from polynb.engine.ir import Unprovable
 from polynb.engine.search import Inconsistent
-from polynb.model.machines import Machine
+from polynb.model.evaluator import Evaluator
+from polynb.model.machines import Machine, Never, Safety
 from polynb.model.modules import Model, Module
+from polynb.model.plans import Plan, TooLarge, plans, title
 from polynb.model.statements import Spawn
 from polynb.model.walk import find
 
+if TYPE_CHECKING:
+    from polynb.checker.together.checks import Context
+
 _UNCHECKED = {
     "policy": "the decision table of a policy",
-    "source": "the flow of its data",
+    "source": "the flow of a source's data",
     "credential": "the grant of a credential",
-    "channel": "the conversation of a channel",
     "route": "the tiers of a route",
     "budget": "the accounting of a budget",
 }
 
 
-def _unsupported(what: str) -> str:
-    return f"this version of polynb does not check {what}"
-
-
 class Checking:
+    """The code for several instances loads only for a program that has them."""
+
     def __init__(self, compilation: Compilation, model: Model, options: Options) -> None:
-        self.compilation, self.budget = compilation, Budget(options)
+        self.budget = Budget(options)
+        self.units = {unit.name or "": unit for unit in compilation.units}
         # What is checked is what would be stored and loaded.
         self.model = msgspec.json.decode(msgspec.json.encode(model), type=Model)
         self.spaces: dict[str, StateSpace] = {}
+        self.teller = cache(self._teller)
+        self._alone: dict[str, Ledger] = {}
+        # For each machine's `never`: the configurations that hold it, and whether each cleared it.
+        self._cleared = defaultdict[tuple[str, str], dict[str, bool]](dict)
 
     @cached_property
     def reference(self) -> reference.Program:
-        return reference.Program([unit.tree for unit in self.compilation.units if unit.tree])
+        return reference.Program([unit.tree for unit in self.units.values() if unit.tree])
 
-    def module(self, unit: Unit) -> tuple[list[Ledger], list[NotRun]]:
-        assert unit.name
-        module = self.model.module(unit.name)
-        ledgers = [self._machine(unit, module, machine) for machine in module.machines]
-        unchecked = [
-            *((each.name, each.node, "a configuration") for each in module.configurations),
-            *((each.name, each.node, _UNCHECKED[each.kind]) for each in module.declarations),
+    @cached_property
+    def _context(self) -> Context:
+        from polynb.checker.together.checks import Context
+
+        return Context(self.model, self.reference, self.teller, self._alone)
+
+    def _teller(self, qualified: str) -> Teller:
+        machine = self.model.machines[qualified]
+        unit = self.units.get(machine.module)
+        return Teller(Evaluator(machine), unit.spans if unit else {})
+
+    def _machines(self, module: Module) -> list[Machine]:
+        return [*module.machines, *(self.model.machines[channel.conversation] for channel in module.channels)]
+
+    def _machine_ledger(self, module: Module, machine: Machine) -> Ledger:
+        spans, node = self.units[module.name].spans, machine.node
+        if channel := self.model.module(machine.module).expands:
+            spans, node = {channel.node: spans[channel.node]}, channel.node
+        return Ledger("machine", title(self.model, machine), node, module, spans, self.budget)
+
+    def _plan_ledger(self, module: Module, plan: Plan) -> Ledger:
+        name, node = plan.configuration.name, plan.configuration.node
+        return Ledger("configuration", name, node, module, self.units[module.name].spans, self.budget)
+
+    def _space_name(self, module: Module, plan: Plan) -> str:
+        name = f"{module.name}.{plan.configuration.name}"
+        return f"{module.name}.configuration {plan.configuration.name}" if name in self.model.machines else name
+
+    def run(self) -> dict[str, list[Ledger]]:
+        """The ledgers of each module, in report order."""
+        modules = [self.model.module(name) for name in self.units]
+        ledgers = {module.name: [self._machine(module, each) for each in self._machines(module)] for module in modules}
+        for machine in self.model.machines.values():
+            self._family(machine)
+        for module in modules:
+            ledgers[module.name] += [self._configuration(module, plan) for plan in plans(self.model, module)]
+        self._rule_out()
+        return ledgers
+
+    def unchecked(self, unit: Unit) -> list[NotRun]:
+        return [
+            NotRun(each.name, f"this version of polynb does not check {_UNCHECKED[each.kind]}", unit.spans[each.node])
+            for each in self.model.module(unit.name or "").declarations
+            if each.kind in _UNCHECKED
         ]
-        return ledgers, [NotRun(name, _unsupported(what), unit.spans[node]) for name, node, what in unchecked]
 
-    def _machine(self, unit: Unit, module: Module, machine: Machine) -> Ledger:
-        ledger = Ledger("machine", machine.name, machine.node, module, unit.spans, self.budget)
-        declarations = (each for other in self.model.modules for each in other.declarations)
-        if any(each.machine == machine.qualified for each in declarations):
-            ledger.skip("the search", _unsupported("a machine that is bound to a channel"))
-            return ledger
-        with _blaming_the_toolchain(ledger):
-            if run := check_machine(self.model, machine, ledger):
+    def _machine(self, module: Module, machine: Machine) -> Ledger:
+        ledger = self._alone[machine.qualified] = self._machine_ledger(module, machine)
+        with _naming_failures(ledger):
+            if run := check_machine(self.model, ledger, self.teller(machine.qualified)):
                 if self.budget.options.keep_spaces:
-                    self.spaces[machine.qualified] = StateSpace(run)
+                    self.spaces[machine.qualified] = MachineSpace(run)
                 with ledger.stage("reference", "the comparison with the reference"):
                     compare_machine(run, self.reference)
-        if any(not spawn.detached for spawn in find(machine.actions, Spawn)):
-            with ledger.stage("children", "the joint search"):
-                ledger.skip("the joint search", _unsupported("attached children"))
         return ledger
 
+    def _family(self, parent: Machine) -> None:
+        composed = any(isinstance(each, Safety) and each.kind == "compose" for each in parent.properties)
+        if composed or any(not spawn.detached for spawn in find(parent.actions, Spawn)):
+            from polynb.checker.together.checks import check_family
+
+            with _naming_failures(self._alone[parent.qualified]):
+                check_family(self._context, parent, self._alone[parent.qualified])
+
+    def _configuration(self, module: Module, plan: Plan) -> Ledger:
+        from polynb.checker.together.checks import check_configuration, nevers_cleared
+        from polynb.checker.together.overrides import check_overridden_starts
+        from polynb.checker.together.space import WorldSpace
+
+        ledger, cleared = self._plan_ledger(module, plan), None
+        with _naming_failures(ledger):
+            if run := check_configuration(self._context, plan, ledger):
+                cleared = nevers_cleared(run)
+                if self.budget.options.keep_spaces:
+                    self.spaces[self._space_name(module, plan)] = WorldSpace(run)
+            check_overridden_starts(self._context, plan.configuration, ledger)
+        if cleared is None:  # what it holds is unknown, so it may hold anything
+            machines = self.model.machines.items()
+            cleared = {(name, never.name): False for name, each in machines for never in find(each.properties, Never)}
+        for never, verdict in cleared.items():
+            self._cleared[never][f"{module.name}.{ledger.name}"] = verdict
+        return ledger
+
+    def _rule_out(self) -> None:
+        for (machine, name), verdicts in self._cleared.items():
+            ledger = self._alone[machine]
+            for entry in [each for each in ledger.entries if (each.code, each.property) == (Code.STEP_PROPERTY, name)]:
+                if entry.witness and entry.witness.environment == "unconstrained" and all(verdicts.values()):
+                    names = ", ".join(each.removeprefix(f"{ledger.module.name}.") for each in verdicts)
+                    ledger.entries.remove(entry)
+                    message = f"{entry.message}, but only on inputs that never come in {names}"
+                    ledger.ruled_out.append(msgspec.structs.replace(entry, message=message))
+
     def explore(self, qualified: str) -> StateSpace:
-        machine = self.model.machines[qualified]
-        unit = next(unit for unit in self.compilation.units if unit.name == machine.module)
-        module = self.model.module(machine.module)
-        ledger = Ledger("machine", machine.name, machine.node, module, unit.spans, self.budget)
-        return StateSpace(MachineRun(self.model, machine, ledger))
+        for module in map(self.model.module, self.units):
+            for machine in self._machines(module):
+                if machine.qualified == qualified:
+                    ledger = self._machine_ledger(module, machine)
+                    return MachineSpace(MachineRun(self.model, ledger, self.teller(qualified)))
+            for plan in plans(self.model, module):
+                if self._space_name(module, plan) == qualified:
+                    from polynb.checker.together.runs import WorldRun
+                    from polynb.checker.together.space import WorldSpace
+
+                    return WorldSpace(WorldRun(self.model, self._plan_ledger(module, plan), self.teller, plan))
+        raise KeyError(qualified)
 
 
 @contextmanager
-def _blaming_the_toolchain(ledger: Ledger) -> Iterator[None]:
+def _naming_failures(ledger: Ledger) -> Iterator[None]:
     try:
         yield
     except (Mismatch, Inconsistent) as error:
         message = f"polynb's two checkers disagree, which is a fault of the toolchain and not of this program: {error}"
         ledger.entries, ledger.vacuous = [ledger.entry(Code.LOWERING_MISMATCH, None, ledger.node, message)], []
-    except Unprovable as error:
-        ledger.add(Code.LIMIT_EXCEEDED, None, ledger.node, f"this is past what the engine can search: {error}")
+    except (Unprovable, TooLarge) as error:
+        ledger.skip("the search", f"it is past what the engine can hold: {error}")

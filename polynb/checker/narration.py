@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from polynb.checker.report import Step
@@ -29,6 +30,7 @@ class Refusal(NamedTuple):
     inputs: int
     total: int
     example: State
+    instance: str | None = None
 
 
 def fits(field: Field, value: object) -> bool:
@@ -42,7 +44,7 @@ class Teller:
         self.evaluator, self.machine, self.spans = evaluator, evaluator.machine, spans
 
     def step(self, pre: State, input_: Input, address: str = "self") -> Step:
-        result = self.evaluator.step(pre, input_, address=address)
+        result = self.evaluator.deliver(pre, input_, address)
         handler = self.machine.action(input_.action).handler
         changed = (field for field in self.machine.fields if result.post[field.name] is not pre[field.name])
         return Step(
@@ -57,6 +59,19 @@ class Teller:
             self.spans.get(handler.node) if handler else None,
             self.spans.get(result.node) if result.node else None,
         )
+
+    def refusals(self, state: State, inputs: Iterable[Input], instance: str | None = None) -> list[Refusal]:
+        refusals: dict[tuple[str, str | None, str | None], Refusal] = {}
+        tried = Counter[str]()
+        for input_ in inputs:
+            result = self.evaluator.deliver(state, input_, instance or "self")
+            tried[input_.action] += 1
+            if result.kind != "accepted":
+                span, reason = self.spans.get(result.node or ""), result.reason or "unhandled"
+                first = Refusal(input_.action, reason, span, 0, 0, input_.data, instance)
+                known = refusals.get(key := (input_.action, result.reason, result.node), first)
+                refusals[key] = known._replace(inputs=known.inputs + 1)
+        return [refusal._replace(total=tried[refusal.action]) for refusal in refusals.values()]
 
     def _with_kind(self, intent: Intent) -> Intent:
         if "effect" in intent:
@@ -90,14 +105,9 @@ class Narrator:
         return self.steps([*self.search.path(hit.state), *([] if hit.ordinal is None else [hit])])
 
     def refusals(self, state: State) -> list[Refusal]:
-        refusals: dict[tuple[str, str | None, str | None], Refusal] = {}
-        for offering in self.alone.environment.offerings:
-            positions = range(0, offering.size, -(-offering.size // MOST_INPUTS_TRIED))
-            for input_ in map(offering.input, positions):
-                result = self.teller.evaluator.step(state, input_)
-                if result.kind != "accepted":
-                    span, reason = self.teller.spans.get(result.node or ""), result.reason or "unhandled"
-                    first = Refusal(input_.action, reason, span, 0, len(positions), input_.data)
-                    known = refusals.get(key := (input_.action, result.reason, result.node), first)
-                    refusals[key] = known._replace(inputs=known.inputs + 1)
-        return list(refusals.values())
+        inputs = (
+            offering.input(position)
+            for offering in self.alone.environment.offerings
+            for position in range(0, offering.size, -(-offering.size // MOST_INPUTS_TRIED))
+        )
+        return self.teller.refusals(state, inputs)

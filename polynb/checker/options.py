@@ -25,6 +25,7 @@ class Options(Struct, frozen=True, kw_only=True):
     reference: Literal["auto", "full"] = "auto"
     representatives: int | None = None
     sample: int | None = None
+    symmetry: bool = False
     keep_spaces: bool = False  # keep each search's states, for graphs
     progress: Callable[[Progress], None] | None = None  # called about ten times a second
     batch: int = 256

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from polynb.encoding.codec import Codec
+from polynb.encoding.codec import shared_codec
 from polynb.encoding.fields import Fields
 from polynb.encoding.inputs import arguments_at
 from polynb.encoding.steps import StateReader, Steps, Taken
@@ -36,7 +36,7 @@ class Alone:
     def __init__(self, environment: Environment, initial: State | None = None) -> None:
         self.environment, self.machine = environment, environment.machine
         self.system = System()
-        self.codec = Codec(environment.representatives, environment.module.item_limit, environment.addresses)
+        self.codec = shared_codec([environment], environment.addresses)
         self.fields = Fields(self.system, self.codec, self.machine, [initial or self.machine.initial])
         self.steps = Steps(self.fields, self)
         self.spans: list[Span] = []

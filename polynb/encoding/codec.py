@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from polynb.encoding.symbolic import TAG, Entries, Symbolic, flatten, listed, part, same, scalar
+from polynb.encoding.symbolic import TAG, Entries, Symbolic, entry, flatten, listed, part, same, scalar
 from polynb.engine import ir
 from polynb.engine.ir import Expr
-from polynb.model.domains import assemble
+from polynb.model.domains import Environment, assemble
+from polynb.model.machines import Parameter
 from polynb.model.representatives import Sort
 from polynb.model.types import (
     CERTAIN,
     Bool,
     Check,
     Conf,
+    Int,
     Items,
     Map,
     Opaque,
@@ -137,8 +140,8 @@ class Codec:
     def decoder(self, type_: Type) -> Decoder:
         """A function that consumes the leaves of one value, in the order of `flatten`."""
         if isinstance(type_, Map):
-            entry, keys = self.decoder(type_.entry), type_.keys
-            return lambda leaves: assemble(type_, [entry(leaves) for _ in keys])
+            decode_entry, keys = self.decoder(type_.entry), type_.keys
+            return lambda leaves: assemble(type_, [decode_entry(leaves) for _ in keys])
         if parts := [(name, self.decoder(inner)) for name, inner in self._parts(type_).items()]:
             return lambda leaves: _from_parts(type_, {name: decode(leaves) for name, decode in parts})
         values: Sequence[Value]
@@ -160,6 +163,29 @@ class Codec:
     def numbers(self, type_: Type, value: Value) -> list[int]:
         return [leaf.low for leaf in flatten(self.constant(type_, value))]
 
+    def with_references(self, type_: Type, value: Symbolic, change: Callable[[str, Expr], Expr]) -> Symbolic:
+        """The value with each Ref changed, given the machine that it names."""
+        if isinstance(type_, Ref):
+            return change(type_.machine, scalar(value))
+        if isinstance(type_, Map):
+            assert isinstance(value, Entries)
+            return listed([self.with_references(type_.entry, inner, change) for inner in value.all()])
+        if isinstance(value, dict):
+            return {
+                name: self.with_references(inner, value[name], change) for name, inner in self._parts(type_).items()
+            }
+        return value
+
+    def references(self, type_: Type, value: Symbolic) -> list[tuple[str, Expr]]:
+        found = []
+
+        def note(machine: str, reference: Expr) -> Expr:
+            found.append((machine, reference))
+            return reference
+
+        self.with_references(type_, value, note)
+        return found
+
     def in_type(self, type_: Type, value: Symbolic) -> Expr:
         """Only a range can be left, at any depth."""
         if isinstance(type_, Range):
@@ -169,6 +195,27 @@ class Codec:
             return ir.all_of(self.in_type(type_.entry, inner) for inner in value.all())
         parts = parts_of(type_) if isinstance(type_, Record | Union) else {}
         return ir.all_of(self.in_type(inner, part(value, name)) for name, inner in parts.items())
+
+    def deliverable(self, parameter: Parameter, value: Symbolic) -> Expr:
+        strict = parameter.check if parameter.check and parameter.check.strict else None
+        return self.in_type(parameter.type, value) & self.in_check(parameter.type, strict, value)
+
+    def narrowed(self, parameter: Parameter, value: Symbolic) -> Symbolic:
+        """A deliverable value, with the bounds that this gives its ranges."""
+        if parameter.check and parameter.check.strict and isinstance(parameter.type, Int | Range):
+            bounds = self.bounds(parameter.type, parameter.check)
+            return ir.clamp(scalar(value), bounds.low, bounds.high)
+        return self._narrowed(parameter.type, value)
+
+    def _narrowed(self, type_: Type, value: Symbolic) -> Symbolic:
+        if isinstance(type_, Range):
+            return ir.clamp(scalar(value), type_.low, type_.high)
+        if isinstance(type_, Map):
+            return Entries(len(type_.keys), lambda key: self._narrowed(type_.entry, entry(value, key)))
+        parts = parts_of(type_) if isinstance(type_, Record | Union) else {}
+        if isinstance(value, dict):
+            return value | {name: self._narrowed(inner, value[name]) for name, inner in parts.items()}
+        return value
 
     def in_check(self, type_: Type, check: Check | None, value: Symbolic) -> Expr:
         if check is None:
@@ -188,3 +235,22 @@ def _from_parts(type_: Type, parts: dict[str, Value]) -> Value:
         name = {"name": f"i{parts['name'] - _UNNAMED}"} if parts["name"] > _UNNAMED else {}
         return name | {"count": parts["count"]} if parts["name"] else None
     return parts
+
+
+def shared_codec(environments: list[Environment], addresses: Callable[[str], list[str]]) -> Codec:
+    """For machines that exchange values: each has room for the representatives of all."""
+    counts: Counter[Sort] = Counter()
+    for environment in environments:
+        counts |= Counter(environment.representatives)
+    return Codec(counts, max(environment.module.item_limit for environment in environments), addresses)
+
+
+def reference_paths(type_: Type, path: Path) -> Iterator[tuple[Path, str]]:
+    """The paths of the Refs in a type, each with the machine that it names."""
+    if isinstance(type_, Ref):
+        yield path, type_.machine
+    elif isinstance(type_, Map):
+        yield from reference_paths(type_.entry, path)
+    elif isinstance(type_, Record | Union):
+        for name, inner in parts_of(type_).items():
+            yield from reference_paths(inner, (*path, name))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from polynb.encoding.steps import OUTSIDE_CHECK, OUTSIDE_TYPE, StateReader, Taken
+from polynb.encoding.translation import Translator
 from polynb.engine import ir
 from polynb.engine.ir import Expr, Operand
 from polynb.engine.system import Block, System, Watcher
@@ -26,7 +27,7 @@ class Watchers:
             self.by_question[question] = self._system.add_watcher(self._length)
         block.hit(self.by_question[question], condition, index)
 
-    def premises(self, reader: StateReader, name: str, premises: tuple[Premise, ...]) -> None:
+    def premises(self, reader: Translator, name: str, premises: tuple[Premise, ...]) -> None:
         for number, premise in enumerate(premises):
             self.hit(reader.block, reader.scalar(premise.condition), "premise", name, number)
 

@@ -89,12 +89,7 @@ class MainSearch(Alone):
             if effect.one:
                 hit(block, ~ir.equal(scalar(part(site.arguments[effect.one], "count")), 1), "not-one", effect.name)
         if receiver := receiver_of(self._model, self.machine, site.intent):
-            fits = ir.all_of(
-                codec.in_type(each.type, site.arguments[each.name])
-                & codec.in_check(each.type, each.check if each.check and each.check.strict else None, value)
-                for each in receiver.parameters
-                for value in [site.arguments[each.name]]
-            )
+            fits = ir.all_of(codec.deliverable(each, site.arguments[each.name]) for each in receiver.parameters)
             hit(block, ~fits, "undeliverable", receiver.name)
 
     def read_notes(self, search: Search, notes: bytes) -> Noted:

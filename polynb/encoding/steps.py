@@ -79,7 +79,7 @@ class Steps:
     def take(self, block: Block, action: Action, instance: Expr, arguments: Arguments) -> Taken:
         """Calls the action's function, which writes the instance's new state to NEXT."""
         leaves = list(flatten(arguments))
-        key = (action.name, *((leaf.low, leaf.high) for leaf in leaves))
+        key = (action.name, *arguments, *((leaf.low, leaf.high) for leaf in leaves))
         if key not in self._codes:
             self._codes[key] = _Builder(self, action, arguments).finish(self._read_after)
         block.call(self._codes[key].function, instance, *leaves)
@@ -131,8 +131,8 @@ class Taken(_InputReader):
         self.accepted = ir.equal(self.outcome, ACCEPTED)
         self.escaped = ir.any_of(ir.less(0, escape) for escape in code.escapes.values())
 
-    def sites(self, *kinds: type) -> Iterator[Site]:
-        return (site for site in self.code.sites if isinstance(site.intent, kinds))
+    def rejected(self, reason: str) -> Expr:
+        return ir.equal(self.outcome, self.steps.reason(reason))
 
     def emits(self, effect: str) -> Iterator[Site]:
         return (site for site in self.code.sites if isinstance(site.intent, s.Emit) and site.intent.effect == effect)
@@ -149,7 +149,7 @@ class Taken(_InputReader):
             case e.Read(post=True) if node.field in self.code.post:
                 return self.code.post[node.field]
             case e.Rejected():
-                return ir.equal(self.outcome, self.steps.reason(node.reason))
+                return self.rejected(node.reason)
             case e.Emits():
                 return ir.any_of(
                     site.reached & ir.all_of(same(site.arguments[name], self.value(c)) for name, c in node.payload)
@@ -182,10 +182,11 @@ class _Builder(_InputReader):
             if name in self.shadowed:
                 self._shadow(name)
         self.opening.set(self.outcome, ACCEPTED)
+        parameters = (self.instance, *flatten(self.arguments))
         self._gate_and_run()
         self.opening.extend(self.block)
         return StepCode(
-            Function((self.instance, *flatten(self.arguments)), self.opening),
+            Function(parameters, self.opening),
             self.outcome.at(),
             {name: escape.at() for name, escape in self.escapes.items()},
             self.found,
@@ -196,9 +197,9 @@ class _Builder(_InputReader):
     def _gate_and_run(self) -> None:
         self._reject(self.steps.terminal(self.block, self.instance), self.steps.reason("terminal"))
         for parameter in self.action.parameters:
-            if parameter.check and parameter.check.strict:
-                inside = self.codec.in_check(parameter.type, parameter.check, self.arguments[parameter.name])
-                self._reject(~inside, self.steps.reason("outside-check-domain"))
+            given = self.arguments[parameter.name]
+            self._reject(~self.codec.deliverable(parameter, given), self.steps.reason("outside-check-domain"))
+            self.arguments = self.arguments | {parameter.name: self.pinned(self.codec.narrowed(parameter, given))}
         if self.action.handler is None:
             self._reject(ir.TRUE, UNHANDLED)
         elif self.action.handler.claims and CLAIMS not in self.arguments:

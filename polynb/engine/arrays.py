@@ -28,6 +28,7 @@ class Edges(NamedTuple):
     ordinals: Array
     accepted: Array
     targets: Array
+    labels: Array
     first: int
     tried: Array  # for each state from `first`: its steps in this window, the rejected too
 
@@ -36,12 +37,20 @@ def observe(search: Search, prelude: Block, condition: Expr) -> Array:
     """Whether `condition` holds, after `prelude`, in each state."""
     if condition.fixed:
         return np.full(search.count, bool(condition.low))
-    text = observe_text(search.system, search.layout, search.shape, prelude, condition)
-    code = jit.compile_text(text, search.count > _WORTH_OPTIMISING)
     holds = np.empty(search.count, np.bool_)
-    for first, count in search.store.runs(0, search.count, search.count):
-        code.call("observe", search.store.address(first), count, holds.ctypes.data + first)
+    for first, rows in observe_bytes(search, prelude, [condition]):
+        holds[first : first + len(rows)] = rows[:, 0]
     return holds
+
+
+def observe_bytes(search: Search, prelude: Block, values: list[Expr]) -> Iterator[tuple[int, Array]]:
+    """For each run of states: its first, and a row of these values, which must fit a byte, for each state."""
+    text = observe_text(search.system, search.layout, search.shape, prelude, values)
+    code = jit.compile_text(text, search.count * len(values) > _WORTH_OPTIMISING)
+    for first, count in search.store.runs(0, search.count, 2**16):
+        rows = np.empty((count, len(values)), np.uint8)
+        code.call("observe", search.store.address(first), count, rows.ctypes.data)
+        yield first, rows
 
 
 def column(search: Search, slots: Slots, index: int) -> Array:
@@ -73,22 +82,23 @@ def _listed(search: Search, entries: int) -> Array:
 def edges(search: Search, tick: Tick) -> Iterator[Edges]:
     for first, count, entries in _batches(search, tick, search.count):
         search.code.call("locate", search.side.block.address, entries)
-        labels = _listed(search, entries)[:, -1]
-        results = labels & RESULT_MASK
+        positions = _listed(search, entries)[:, -1]
+        results = positions & RESULT_MASK
         targets = np.frombuffer(search.side.aside.bytes, np.int64, entries).astype(np.int32)
         targets[results == Result.CUT] = -1
         yield Edges(
-            (labels >> PARENT_SHIFT).astype(np.int32),
-            ((labels >> ORDINAL_SHIFT) & ORDINAL_MASK).astype(np.int32),
+            (positions >> PARENT_SHIFT).astype(np.int32),
+            ((positions >> ORDINAL_SHIFT) & ORDINAL_MASK).astype(np.int32),
             results != Result.CONSUMED,
             targets,
+            np.frombuffer(search.side.labels.bytes, np.int64, entries).copy(),
             first,
             np.frombuffer(search.side.summaries.bytes, np.int64, count) >> 1,
         )
 
 
 def masked_edges(search: Search, mask: int, wanted: Array, tick: Tick) -> tuple[set[tuple[int, int, int]], Array]:
-    """The distinct (source, ordinal, target) of the wanted states' steps, with states seen through `mask`.
+    """The distinct (source, label, target) of the wanted states' steps, with states seen through `mask`.
 
     Also whether each wanted state accepts a step.
     """
@@ -102,8 +112,7 @@ def masked_edges(search: Search, mask: int, wanted: Array, tick: Tick) -> tuple[
     for first, count, entries in _batches(search, tick, stop):
         accepts[first : first + count] = np.frombuffer(search.side.summaries.bytes, np.int64, count) & 1
         kept = code.call("sift", search.side.block.address, entries, bits.address, sieve.address, wanted.ctypes.data)
-        for entry in _listed(search, kept):
-            label, target = int(entry[-1]), int.from_bytes(entry[:-1].tobytes(), "little")
-            source = search.store.state(label >> PARENT_SHIFT)
-            found.add((source & mask, (label >> ORDINAL_SHIFT) & ORDINAL_MASK, target & mask))
+        for entry, label in zip(_listed(search, kept), search.side.labels.words, strict=False):
+            source, target = search.store.state(int(entry[-1]) >> PARENT_SHIFT), entry[:-1].tobytes()
+            found.add((source & mask, label, int.from_bytes(target, "little") & mask))
     return found, accepts

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from polynb.engine.assembly import Cell, Code, Value, Word
-from polynb.engine.ir import Expr
+from polynb.engine.ir import MIXED, Expr
 from polynb.engine.layout import Layout
 from polynb.engine.system import Function, Register, Slots, Statement, System, Variable, Watcher
 
@@ -16,6 +16,7 @@ POSITION, WATCH, ACCEPTED, NOTES, NOTES_ROOM, NOTES_USED = CONTEXT = range(6)
 UNROLLED_WORDS = 16
 UNROLLED_SIZE = 6000
 INLINED_SIZE = 1500
+MULTIPLIERS = (0x9E3779B97F4A7C15 - 2**64, 0x2545F4914F6CDD1D)  # odd, with well-spread bits
 
 
 def each_word(code: Code, words: int) -> Iterator[Value]:
@@ -160,6 +161,10 @@ class Scope:
                 return Cell(code, self.module.table(values))[self._word(index)].get()
             case "accepted", ():
                 return self.context[ACCEPTED].get()
+            case "mix", (left, right):
+                mixed = self._word(left) * MULTIPLIERS[0] + self._word(right)
+                mixed = (mixed ^ (mixed >> 32)) * MULTIPLIERS[1]
+                return (mixed ^ (mixed >> 29)) & (MIXED - 1)
             case "not", (operand,):
                 return ~self._any(operand).truth()
             case (("and" | "or"), (left, right)):

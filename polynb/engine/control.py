@@ -28,6 +28,7 @@ class Field(IntEnum):
     CHUNKS = auto()
     BUFFER = auto()
     ASIDE = auto()  # a word for each entry: its hash, its target, or where its notes end
+    LABELS = auto()  # a word for each entry, unless only successors are listed
     SUMMARIES = auto()  # a word for each state of the batch: steps tried * 2 + whether one was accepted
     WATCH = auto()
     TRACE_WIDTH = auto()  # how many ordinals a trace covers

@@ -1,4 +1,4 @@
-"""Generates `expand`, which lists the steps of a batch of states, and `observe`, which evaluates a value in each."""
+"""Generates `expand`, which lists the steps of a batch of states, and `observe`, which evaluates bytes in each."""
 
 from __future__ import annotations
 
@@ -17,21 +17,25 @@ def expand_text(system: System, layout: Layout, shape: Shape, *, traced: bool) -
     It tries one window of ordinals, from `start`, in the `count` states stored at `states`, numbered from `first`.
     """
     blocks = [system.visit, system.finish, system.canonicalise, *(choice.body for choice in system.choices)]
-    root = [[block.statements for block in blocks], [(choice.count, choice.result) for choice in system.choices]]
+    root = [
+        [block.statements for block in blocks],
+        [(choice.count, choice.result, choice.label) for choice in system.choices],
+    ]
     module = Module(system, layout, root, traced=traced)
     return _Expansion(system, shape, module).text()
 
 
-def observe_text(system: System, layout: Layout, shape: Shape, prelude: Block, value: Expr) -> str:
-    """`observe(states, count, out)` writes a byte for each state."""
-    module = Module(system, layout, [prelude.statements, value], traced=False)
+def observe_text(system: System, layout: Layout, shape: Shape, prelude: Block, values: list[Expr]) -> str:
+    """`observe(states, count, out)` writes a byte for each value in each state."""
+    module = Module(system, layout, [prelude.statements, values], traced=False)
     code = Code("observe", 3)
     states, count, out = code.parameters
     scope = module.entry(code)
     with code.counting(0, count) as number:
         _load(scope, shape, states + number * shape.stride)
         scope.run(prelude.statements)
-        code.store_narrow(out + number, scope.evaluate(value), 8)
+        for offset, value in enumerate(values):
+            code.store_narrow(out + number * len(values) + offset, scope.evaluate(value), 8)
     return "\n".join([*module.texts, code.text()])
 
 
@@ -49,6 +53,7 @@ class _Expansion:
         self.start, self.listing = code.parameters[4:]
         self.windowed = shape.window < shape.ordinals or module.traced
         self.buffer, self.aside = self.control[Field.BUFFER].get(), self.control[Field.ASIDE].get()
+        self.labels = self.control[Field.LABELS].get()
         self.listed, self.tried, self.transitions = code.cell(0), code.cell(0), code.cell(0)
         self.all_edges = self.listing > int(Listing.SUCCESSORS)
         self.tracing = self.listing.equals(int(Listing.TRACE))
@@ -85,7 +90,7 @@ class _Expansion:
             scope.run(self.system.visit.statements)
             if self.module.traced:
                 with code.when(self.tracing):
-                    self._list(Register.CURRENT, origin | VISIT, 1)
+                    self._list(Register.CURRENT, origin | VISIT, 0, 1)
         with code.when(self.listing > int(Listing.NOTHING)):
             for choice, base in zip(self.system.choices, self.system.first_ordinals(), strict=False):
                 self._choice(choice, base, origin)
@@ -108,9 +113,10 @@ class _Expansion:
                 scope.shared[Register.NEXT][word].set(scope.shared[Register.CURRENT][word].get())
             scope.variables[choice.result].set(int(Result.ABSENT))
             scope.run(choice.body.statements)
-            self._conclude(position, scope.variables[choice.result].get())
+            label = scope.variables[choice.label].get() if choice.label else index + base
+            self._conclude(position, scope.variables[choice.result].get(), label)
 
-    def _conclude(self, position: Word, result: Word) -> None:
+    def _conclude(self, position: Word, result: Word, label: Word) -> None:
         code, scope = self.code, self.scope
         offered = result.differs(int(Result.ABSENT))
         self.tried.add(offered.widened())
@@ -125,20 +131,24 @@ class _Expansion:
             for word in each_word(code, self.shape.words):
                 current, next_ = (scope.shared[each][word].get() for each in (Register.CURRENT, Register.NEXT))
                 change.set(change.get() | (current ^ next_))
-            self._list(Register.NEXT, position | result, (moves & change.get().truth() | self.all_edges).widened())
+            self._list(
+                Register.NEXT, position | result, label, (moves & change.get().truth() | self.all_edges).widened()
+            )
             code.jump(done)
         if self.module.traced:
             with code.when(self.tracing & offered):
-                self._list(Register.CURRENT, position | result, 1)
+                self._list(Register.CURRENT, position | result, label, 1)
         code.label(done)
 
-    def _list(self, register: Register, label: Word, keep: Value) -> None:
+    def _list(self, register: Register, position: Word, label: Value, keep: Value) -> None:
         """Writes an entry, and keeps it if `keep` is 1: a branch here would often be mispredicted."""
         code, listed = self.code, self.listed.get()
         entry = code.at(self.buffer + listed * self.shape.entry_bytes)
         for word in each_word(code, self.shape.words):
             entry[word].set(self.scope.shared[register][word].get())
-        entry[self.shape.words].set(label)
+        entry[self.shape.words].set(position)
+        with code.when(self.all_edges):
+            code.at(self.labels)[listed].set(label)
         if self.module.traced:
             code.at(self.aside)[listed].set(self.scope.context[codegen.NOTES_USED].get())
         self.listed.set(listed + keep)

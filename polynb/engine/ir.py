@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 WORD_LIMIT = 2**62
+MIXED = 2**61
 
 
 class Unprovable(Exception):
@@ -115,8 +116,8 @@ def remainder(left: Expr, right: Operand) -> Expr:
             return lift(left.low - divisor.low * _truncated(left.low, divisor.low))
         if left.low >= 0 and left.high < divisor.low:
             return left
-        most = max(abs(divisor.low), abs(divisor.high)) - 1
-        return Expr("rem", (left, divisor), max(min(left.low, 0), -most), min(max(left.high, 0), most))
+        size = max(abs(divisor.low), abs(divisor.high)) - 1
+        return Expr("rem", (left, divisor), max(min(left.low, 0), -size), min(max(left.high, 0), size))
 
     return _nonzero(lift(right), divide)
 
@@ -188,11 +189,24 @@ def select(condition: Expr, then: Operand, otherwise: Operand) -> Expr:
 
 def clamp(value: Expr, low: int, high: int) -> Expr:
     """The nearest value in `low..high`: how a builder states a bound that intervals alone cannot see."""
-    if value.low < low:
-        value = Expr("smax", (value, lift(low)), low, max(value.high, low))
-    if value.high > high:
-        value = Expr("smin", (value, lift(high)), min(value.low, high), high)
-    return value
+    return least(most(value, lift(low)), lift(high))
+
+
+def least(a: Expr, b: Expr) -> Expr:
+    if a.high <= b.low or b.high <= a.low:
+        return a if a.high <= b.low else b
+    return Expr("smin", (a, b), min(a.low, b.low), min(a.high, b.high))
+
+
+def most(a: Expr, b: Expr) -> Expr:
+    if a.low >= b.high or b.low >= a.high:
+        return a if a.low >= b.high else b
+    return Expr("smax", (a, b), max(a.low, b.low), max(a.high, b.high))
+
+
+def mix(a: Operand, b: Operand) -> Expr:
+    """A hash of the pair, below MIXED."""
+    return Expr("mix", (lift(a), lift(b)), 0, MIXED - 1)
 
 
 def pick(index: Expr, options: Sequence[Operand]) -> Expr:

@@ -11,10 +11,8 @@ from contextlib import contextmanager
 from functools import cache
 
 from polynb.engine.assembly import Cell, Code, Value, Word
-from polynb.engine.codegen import each_word
+from polynb.engine.codegen import MULTIPLIERS, each_word
 from polynb.engine.control import (
-    ORDINAL_MASK,
-    ORDINAL_SHIFT,
     PARENT_SHIFT,
     RESULT_MASK,
     Field,
@@ -28,7 +26,6 @@ from polynb.engine.system import Result
 # How many entries ahead a table slot is fetched. ASIDE has this many spare words.
 LOOKAHEAD = 24
 SIEVE_BITS = 14
-_MULTIPLIERS = (0x9E3779B97F4A7C15 - 2**64, 0x2545F4914F6CDD1D)
 
 
 @cache
@@ -39,9 +36,9 @@ def kernel_text(shape: Shape) -> str:
 def _hash(code: Code, words: int, word_at: Callable[[Value], Word]) -> Word:
     mixed = code.cell(0)
     for number in each_word(code, words):
-        product = (mixed.get() ^ word_at(number)) * _MULTIPLIERS[0]
+        product = (mixed.get() ^ word_at(number)) * MULTIPLIERS[0]
         mixed.set(product ^ (product >> 32))
-    return mixed.get() * _MULTIPLIERS[1]
+    return mixed.get() * MULTIPLIERS[1]
 
 
 class _Table:
@@ -188,25 +185,25 @@ def _run(shape: Shape) -> Code:
 def sift_text(shape: Shape) -> str:
     """`sift(control, entries, mask, sieve, wanted)` keeps the entries that look new through `mask`, and counts them.
 
-    An entry's look is its ordinal and the masked words of both its states. `sieve` remembers recent looks
+    An entry's look is its label and the masked words of both its states. `sieve` remembers recent looks
     exactly, so a repeat may be kept but a new look is never dropped. `wanted` has a byte for each state.
     """
     code = Code("sift", 5)
     table, kept = _Table(code, shape), code.cell(0)
     _, entries, mask, sieve, wanted = code.parameters
     length = 2 * shape.words + 1
-    look = code.cells(length)
+    look, labels = code.cells(length), code.at(table.control[Field.LABELS].get())
     with code.counting(0, entries, unroll=False) as number:
         entry = table.entry(number)
-        label = entry[shape.words].get()
-        parent = label >> PARENT_SHIFT
-        with code.when(code.load_narrow(wanted + parent, 8).truth() & ((label & RESULT_MASK) < int(Result.CUT))):
+        position = entry[shape.words].get()
+        parent = position >> PARENT_SHIFT
+        with code.when(code.load_narrow(wanted + parent, 8).truth() & ((position & RESULT_MASK) < int(Result.CUT))):
             source = table.state(parent)
             for word in each_word(code, shape.words):
                 bits = code.at(mask)[word].get()
                 look[word].set(code.at(source)[word].get() & bits)
                 look[shape.words][word].set(entry[word].get() & bits)
-            look[length - 1].set(((label >> ORDINAL_SHIFT) & ORDINAL_MASK) + 1)
+            look[length - 1].set(labels[number].get() + 1)
             hash_ = _hash(code, length, lambda word: look[word].get())
             seen, change = code.at(sieve)[(hash_ >> (64 - SIEVE_BITS)) * length], code.cell(0)
             for word in each_word(code, length):
@@ -217,6 +214,7 @@ def sift_text(shape: Shape) -> str:
                 target = table.entry(kept.get())
                 for word in each_word(code, shape.words + 1):
                     target[word].set(entry[word].get())
+                labels[kept.get()].set(labels[number].get())
                 kept.add(1)
     code.give(kept.get())
     return code.text()

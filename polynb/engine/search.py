@@ -54,6 +54,7 @@ class Traced(NamedTuple):
     result: int
     successor: int
     notes: bytes
+    label: int
 
 
 class Workspace:
@@ -67,6 +68,8 @@ class Workspace:
         self.watch, self.state = Block(8 * watch_cells), Block(8 * shape.words)
         self.control[Field.BUFFER], self.control[Field.ASIDE] = self.buffer.address, self.aside.address
         self.control[Field.SUMMARIES], self.control[Field.WATCH] = self.summaries.address, self.watch.address
+        self.labels = Block(8 * (entries + 1))
+        self.control[Field.LABELS] = self.labels.address
         self.make_room_for_notes(1024)
 
     def make_room_for_notes(self, words: int) -> None:
@@ -180,8 +183,8 @@ class Search:
             self._expand(self._main, self.code, self.store.address(index), index, 1, start, Listing.SUCCESSORS)
 
     def _put(self, space: Workspace, state: int, parent: int) -> None:
-        label = parent << PARENT_SHIFT << 64 * self.shape.words
-        space.buffer.bytes[: self.shape.entry_bytes] = (state | label).to_bytes(self.shape.entry_bytes, "little")
+        position = parent << PARENT_SHIFT << 64 * self.shape.words
+        space.buffer.bytes[: self.shape.entry_bytes] = (state | position).to_bytes(self.shape.entry_bytes, "little")
 
     def _add(self, state: int, parent: int) -> None:
         self._put(self._main, state, parent)
@@ -202,8 +205,8 @@ class Search:
     def hits(self, watcher: Watcher, cell: int = 0) -> list[Position]:
         """The least hits, as many as the watcher keeps."""
         counter, words = self._counter(watcher, cell), self._main.watch.words
-        labels = words[counter + 1 : counter + 1 + min(words[counter], watcher.keep)]
-        return [Position(label >> PARENT_SHIFT, _ordinal(label)) for label in labels]
+        positions = words[counter + 1 : counter + 1 + min(words[counter], watcher.keep)]
+        return [Position(each >> PARENT_SHIFT, _ordinal(each)) for each in positions]
 
     def cells_hit(self, watcher: Watcher) -> list[int]:
         start, step = self._counter(watcher, 0), 1 + watcher.keep
@@ -279,12 +282,12 @@ class Search:
         if side.control[Field.NOTES_USED] >= side.control[Field.NOTES_ROOM]:
             side.make_room_for_notes(2 * side.control[Field.NOTES_USED])
             return self._trace(state, start, width)
-        labels = side.buffer.words[words : count * (words + 1) : words + 1].tolist()
-        ends, notes = [0, *side.aside.words[:count].tolist()], side.notes.bytes
+        positions = side.buffer.words[words : count * (words + 1) : words + 1].tolist()
+        ends, notes, labels = [0, *side.aside.words[:count].tolist()], side.notes.bytes, side.labels.words
         successors = self._entries(side.buffer.bytes[: count * size])
         return [
-            Traced(_ordinal(label), label & RESULT_MASK, successors[n], notes[8 * ends[n] : 8 * ends[n + 1]])
-            for n, label in enumerate(labels)
+            Traced(_ordinal(at), at & RESULT_MASK, successors[n], notes[8 * ends[n] : 8 * ends[n + 1]], labels[n])
+            for n, at in enumerate(positions)
         ]
 
     def read_notes(self, notes: bytes) -> Iterator[tuple[int | Watcher, list[int]]]:
@@ -296,5 +299,5 @@ class Search:
             at += 2 + length
 
 
-def _ordinal(label: int) -> int | None:
-    return None if label & RESULT_MASK == VISIT else (label >> ORDINAL_SHIFT) & ORDINAL_MASK
+def _ordinal(position: int) -> int | None:
+    return None if position & RESULT_MASK == VISIT else (position >> ORDINAL_SHIFT) & ORDINAL_MASK

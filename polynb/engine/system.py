@@ -175,12 +175,16 @@ class Block:
 
 
 class Choice:
-    """`count` steps with consecutive ordinals. `body` sets `result` for the one at `index`; it starts as ABSENT."""
+    """`count` steps with consecutive ordinals. `body` sets `result` for the one at `index`; it starts as ABSENT.
+
+    A step's label is its ordinal, unless `body` sets `label` to say more than its place does.
+    """
 
     def __init__(self, count: Operand) -> None:
         self.count = lift(count)
         self.index = ir.name(0, max(self.count.high - 1, 0))
         self.result = Variable(min(Result), max(Result))
+        self.label: Variable | None = None
         self.body = Block()
 
 

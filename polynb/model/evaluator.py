@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple, assert_never
 from polynb.model import statements as s
 from polynb.model.closures import Closure, Frame, Intent, closure, key_closure, nearest_key
 from polynb.model.domains import Input
-from polynb.model.machines import Action, Liveness, Machine, Never, Parameter, Safety
-from polynb.model.types import State, Value
+from polynb.model.machines import Liveness, Machine, Never, Parameter, Safety
+from polynb.model.types import Record, State, Value
 from polynb.model.values import bodies, conforms
 
 
@@ -69,7 +69,7 @@ class Evaluator:
                 return Result("rejected", "outside-check-domain", state, node=action.node)
         if body is None or action.handler is None:
             return Result("unhandled", None, state, node=action.node)
-        if action.handler.claims and not _verified(action, input_.claims):
+        if action.handler.claims and not verified(action.handler.claims, input_.claims):
             return Result("rejected", "claims-unverified", state, node=action.handler.node)
         if stored is not None and any(
             name not in stored for each in action.parameters for name in bodies(each.type, input_.data[each.name])
@@ -81,6 +81,13 @@ class Evaluator:
         if failed := body(frame):
             return Result("rejected", failed.reason, state, node=failed.node)
         return Result("accepted", None, frame.post, frame.intents)
+
+    def deliver(self, state: State, input_: Input, address: str) -> Result:
+        """A step whose data another instance made, and so may lie outside its types."""
+        action = self._actions[input_.action][0]
+        if self.is_terminal(state) or all(deliverable(each, input_.data[each.name]) for each in action.parameters):
+            return self.step(state, input_, address=address)
+        return Result("rejected", "outside-check-domain", state, node=action.node)
 
     def judge_state(self, state: State) -> tuple[bool, ...]:
         """Whether it is terminal; then each invariant, and each liveness trigger and goal, in source order."""
@@ -100,9 +107,8 @@ def deliverable(parameter: Parameter, value: Value) -> bool:
     return conforms(parameter.type, value) and not (check and check.strict and not check.admits(value))
 
 
-def _verified(action: Action, claims: State | None) -> bool:
-    assert action.handler and action.handler.claims
-    return claims is not None and conforms(action.handler.claims, claims) and None not in claims.values()
+def verified(type_: Record, claims: State | None) -> bool:
+    return claims is not None and conforms(type_, claims) and None not in claims.values()
 
 
 def _never(never: Never) -> Closure:

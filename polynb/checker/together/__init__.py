@@ -1,0 +1,1 @@
+"""Checks of several instances together: configurations, and parents with their attached children."""

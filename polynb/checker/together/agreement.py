@@ -1,0 +1,81 @@
+"""Compares a search of several instances with the reference's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from random import Random
+from typing import Any
+
+from polynb.checker.agreement import describe_sample, most_repeated, replay_witnesses, require_same_findings
+from polynb.checker.refinement import SAMPLE_SIZE, Mismatch, require_same
+from polynb.checker.together.runs import Run
+from polynb.checker.wording import spell
+from polynb.engine.system import Result
+
+_RESULTS: dict[int, str] = {Result.ACCEPTED: "accepted", Result.CUT: "cut"}
+
+
+def compare_together(run: Run, theirs: Any, states: int, dropped: Collection[tuple[str, str]]) -> int:
+    """`states` is the number that the search stands for. Gives the transitions compared, or raises Mismatch."""
+    ledger, search = run.ledger, run.search
+    tick = ledger.budget.ticker(ledger.name, "comparing with the reference", search)
+    tick()
+    require_same("the initial state", run.initial, theirs.initial)
+    compared = _compare_sample(run, theirs, tick)
+    entries = [entry for entry in ledger.entries if entry.code]
+    replay_witnesses(theirs.replay, entries)
+    if not search.complete or search.transitions * states > most_repeated(ledger.budget.options) * search.count:
+        ledger.remarks.append(describe_sample(ledger.name, compared, search))
+    elif ledger.stops:
+        ledger.skip("the reference's own search", "the check that it would repeat did not finish")
+    else:
+        summary = theirs.check(tick)
+        require_same("the number of states", states, summary.states)
+        require_same("vacuous properties", {each.property for each in ledger.vacuous}, set(summary.vacuous))
+        require_same_findings(entries, summary.findings, lambda finding: finding[:2] not in dropped)
+        if search is run.plain:
+            require_same("the number of transitions", search.transitions, summary.transitions)
+            if compared < search.transitions:
+                _compare_graphs(run, theirs, tick)
+            return search.transitions
+    return compared
+
+
+def _compare_sample(run: Run, theirs: Any, tick: Callable[[], None]) -> int:
+    """Every step of some states: what it is, its result, and where it leads."""
+    compared, search = 0, run.search
+    for index in Random(0).sample(range(search.count), min(search.count, SAMPLE_SIZE)):
+        if compared >= SAMPLE_SIZE:
+            break
+        tick()
+        state = run.decode(packed := search.store.state(index))
+        _, *steps = run.plain.trace(packed)
+        if any(run.is_unbounded(step) for step in steps):
+            continue
+        expected = theirs.steps(state)
+        try:
+            require_same("the steps", [run.move(step) for step in steps], [tuple(step.move) for step in expected])
+            for step, (move, result, post) in zip(steps, expected, strict=True):
+                ours = (
+                    _RESULTS.get(step.result, "rejected"),
+                    None if step.result == Result.CUT else run.decode(step.successor),
+                )
+                require_same(f"{move.via} {move.action} at {move.target}", ours, (result, post), "the native code")
+                # The search may have run optimised code, which the trace does not.
+                if search.complete and step.result < Result.CUT and run.find(step.successor) is None:
+                    raise Mismatch("the search missed a successor")
+        except Mismatch as mismatch:
+            raise Mismatch(f"in state {spell(state)}, {mismatch}") from None
+        compared += len(steps)
+    return compared
+
+
+def _compare_graphs(run: Run, theirs: Any, tick: Callable[[], None]) -> None:
+    """Both number their states in the same order, so each step must lead to the same number."""
+    numbers = {run.search.store.state(index): index for index in range(run.search.count)}
+    for packed, index in numbers.items():
+        tick()
+        require_same(f"state number {index}", run.decode(packed), theirs.state(index))
+        _, *steps = run.search.trace(packed)
+        targets = [-1 if step.result == Result.CUT else numbers.get(step.successor) for step in steps]
+        require_same(f"the steps of state number {index}", targets, theirs.targets(index), "the native code")

@@ -1,0 +1,142 @@
+"""The findings of a search of several instances."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from polynb.checker.ledger import Ledger
+from polynb.checker.report import Step
+from polynb.checker.safety import FAILURES, describe_escape
+from polynb.checker.together.runs import Company, Run, WorldRun
+from polynb.diagnostics import Code
+from polynb.encoding.together.cascade import DEEPEST
+from polynb.model.machines import Liveness, Never, Property, Safety
+from polynb.model.plans import title
+from polynb.model.values import conforms
+
+_CUT = "; nothing past it was searched"
+# By question: the code and the message, which may name its subject and the bounds.
+_FAULTS = {
+    "stuck": (Code.STUCK, "nothing is in transit and no step is accepted, yet an instance has not ended"),
+    "transit": (Code.TRANSIT_BOUND_HIT, "a step would leave more than {transit} in transit" + _CUT),
+    "instances": (Code.INSTANCE_BOUND_HIT, "a step would make more than {instances} instances" + _CUT),
+    "pending": (Code.BOUND_HIT, 'a step would leave four intents of kind "{subject}" pending' + _CUT),
+    "collision": (Code.CHILDKEY_COLLISION, "the key `{subject}` is spawned a second time"),
+    "lost": (Code.SEND_TO_NONE, "`{subject}` sends to `none` or to an instance that does not exist"),
+    "unhandled": (Code.UNHANDLED_CASCADE_DELIVERY, "a delivery for `{subject}` finds no handler"),
+    "undeliverable": (Code.MESSAGE_OUTSIDE_DOMAIN, "`{subject}` is delivered data outside its domain, and rejects it"),
+    "outcome rejected": (Code.COMPLETION_REJECTED, "`{subject}` rejects an awaited outcome, which comes only once"),
+    "receipt rejected": (Code.RECEIPT_REJECTED, "`{subject}` rejects a receipt, so its conversation waits for ever"),
+    "reply rejected": (Code.REPLY_REFUSED, "`{subject}` is rejected, so that message is never sent"),
+    "absent": (Code.SIGNAL_TO_ABSENT_CHILD, "the child `{subject}` is signalled before it is spawned"),
+    "too deep": (Code.CASCADE_DEPTH, f"a cascade through the child `{{subject}}` is more than {DEEPEST} deep"),
+}
+_HINTS = {
+    "transit": "raise `transit`, or make the sender wait for an answer before it sends again",
+    "instances": "raise `instances`",
+    "stuck": "a request that is rejected gets no answer: answer it, or give the sender a timer",
+}
+
+
+def _code_of(property_: Property) -> Code | None:
+    if isinstance(property_, Never):
+        return Code.STEP_PROPERTY
+    return FAILURES[property_.kind][0] if isinstance(property_, Safety) and property_.kind in FAILURES else None
+
+
+class Findings:
+    """`alone` has each machine's own ledger. What fails there is not repeated, bar what `confirms` says."""
+
+    def __init__(self, run: Run, alone: Mapping[str, Ledger], *, confirms: bool) -> None:
+        self.run, self.ledger = run, run.ledger
+        self._alone, self._confirms = alone, confirms
+        self.dropped: set[tuple[str, str]] = set()  # by code and subject
+
+    def _add(
+        self, code: Code, subject: str, node: str, message: str, trace: tuple[Step, ...], hint: str | None = None
+    ) -> None:
+        name = subject or None
+        self.ledger.add(code, name, node, message, self.run.witness(name, trace), subject=name, hint=hint)
+
+    def faults(self, bounds: Mapping[str, object]) -> None:
+        for (question, *subject), watcher in self.run.watchers.by_question.items():
+            if question in _FAULTS and (trace := self.run.trace_to(watcher)) is not None:
+                self._fault(str(question), "".join(map(str, subject)), trace, bounds)
+            elif question == "unbounded data" and self.run.was_hit(question, *subject):
+                why = f"where the data sent to `{subject[0]}` kept growing past its `disclosed` domain"
+                self.ledger.stopped("a part of the search", why)
+        for company in self.run.companies:
+            for (question, *_), watcher in company.watchers.by_question.items():
+                for cell, name in enumerate(company.names if question in _FAULTS else ()):
+                    if (trace := self.run.trace_to(watcher, company, cell)) is not None:
+                        self._fault(str(question), name, trace, bounds)
+
+    def _fault(self, question: str, subject: str, trace: tuple[Step, ...], bounds: Mapping[str, object]) -> None:
+        code, message = _FAULTS[question]
+        self._add(
+            code, subject, self.ledger.node, message.format(subject=subject, **bounds), trace, _HINTS.get(question)
+        )
+
+    def invariants(self, code: Code, properties: Iterable[Safety | Liveness], message: str) -> None:
+        run, ledger = self.run, self.ledger
+        for each in properties:
+            watcher = run.watchers.by_question.get(("broken", each.name))
+            if watcher and (trace := run.trace_to(watcher)) is not None:
+                ledger.add(code, each.name, each.node, message, run.witness(each.name, trace))
+            premises = each.premises if isinstance(each, Safety) else (each.trigger,) if each.trigger else ()
+            for number, premise in enumerate(premises if run.search.complete else ()):
+                if not run.was_hit("premise", each.name, number):
+                    ledger.never_tested(each.name, each.node, premise.text)
+
+    def instances(self) -> None:
+        for company in self.run.companies:
+            for property_ in company.machine.properties:
+                if (code := _code_of(property_)) and (
+                    watcher := company.watchers.by_question.get(("broken", property_.name))
+                ):
+                    known = self._alone[company.machine.qualified].failed(code, property_.name)
+                    for cell, name in enumerate(company.names):
+                        subject = f"{name}.{property_.name}"
+                        if known and not (self._confirms and isinstance(property_, Never)):
+                            self.dropped.add((code.value, subject))
+                        elif (trace := self.run.trace_to(watcher, company, cell)) is not None:
+                            how = "here too" if known else "here, though its machine keeps it alone"
+                            message = f"`{name}` breaks `{property_.name}` {how}"
+                            self._add(code, subject, self._node(company, property_.node), message, trace)
+            self._escapes(company)
+
+    def _node(self, company: Company, node: str) -> str:
+        return node if company.machine.module == self.ledger.module.name else self.ledger.node
+
+    def _escapes(self, company: Company) -> None:
+        for field in company.machine.fields:
+            subject = f"{title(self.run.model, company.machine)}.{field.name}"
+            for question, code in (("escape", Code.DOMAIN_ESCAPE), ("bound", Code.BOUND_HIT)):
+                watcher = company.watchers.by_question.get((question, field.name))
+                if not self._confirms and self._alone[company.machine.qualified].failed(code, field.name):
+                    self.dropped.add((code.value, subject))
+                elif watcher and (trace := self.run.trace_to(watcher, company)):
+                    values = (trace[-1].post[name][field.name] for name in company.names if name in trace[-1].post)
+                    outside = (
+                        x for x in values if not conforms(field.type, x) or (field.check and not field.check.admits(x))
+                    )
+                    message, hint = describe_escape(field, code, next(outside, None))
+                    self._add(code, subject, self._node(company, field.node), message, trace, hint)
+
+
+def unlisted_outcomes(run: WorldRun) -> dict[tuple[str, str], list[str]]:
+    """By machine and action: the instances that ask for that outcome and are never offered it."""
+    offered = {
+        (entrance.troupe.actors[instance].address, entrance.offering.action.name)
+        for entrance in run.world.entrances
+        for instance in entrance.instances
+    }
+    unlisted: dict[tuple[str, str], dict[str, None]] = {}
+    for company in run.companies:
+        for effect in (*company.machine.effects, *company.machine.decisions):
+            watcher = company.watchers.by_question.get(("asked", effect.node))
+            for cell, name in enumerate(company.names):
+                for outcome in effect.outcomes if run.first(watcher, run.orbit(company, cell)) else ():
+                    if (name, outcome.action) not in offered:
+                        unlisted.setdefault((company.machine.qualified, outcome.action), {})[name] = None
+    return {key: list(names) for key, names in unlisted.items()}

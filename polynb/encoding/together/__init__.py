@@ -1,0 +1,1 @@
+"""Products of several instances: configurations, and parents with their attached children."""
