@@ -6,6 +6,7 @@ const asText = "Users' text must stay text: build nodes, and set textContent.";
 export default typescript.config(
   { ignores: ['lib', 'labextensions'] },
   js.configs.recommended,
+  { files: ['*.cjs'], languageOptions: { sourceType: 'commonjs' } },
   {
     files: ['src/**/*.ts'],
     extends: [typescript.configs.recommendedTypeChecked],

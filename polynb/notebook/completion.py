@@ -34,7 +34,7 @@ class _Nothing(list[SimpleCompletion]):
 
 
 def add_completion(shell: InteractiveShell, notebook: Notebook) -> None:
-    @context_matcher(identifier=_IDENTIFIER, priority=100)
+    @context_matcher(identifier=_IDENTIFIER, priority=100)  # type: ignore[untyped-decorator]
     def matcher(context: CompletionContext) -> SimpleMatcherResult:
         lines = context.full_text.split("\n")
         cursor = sum(len(line) + 1 for line in lines[: context.cursor_line]) + context.cursor_position

@@ -38,6 +38,7 @@ export class Drawing {
   private readonly nodes: DataSet;
   private readonly edges: DataSet;
   private readonly large: boolean;
+  private readonly markSize: number;
   private readonly pairs: Set<string>;
   private colours = new Map<string, string>();
   private path = new Set<number>();
@@ -52,6 +53,9 @@ export class Drawing {
     this.large = graph.states.size > MANY_STATES;
     this.pairs = new Set(graph.arrows.map(arrow => `${arrow.from} ${arrow.to}`));
     const states = [...graph.states.values()];
+    // A few marked states among thousands must still be seen with the whole graph in view.
+    const marked = states.filter(state => marksOf(state).some(mark => mark !== 'frontier')).length;
+    this.markSize = Math.min(60, Math.max(this.large ? 24 : 13, 2.2 * Math.sqrt(states.length / marked)));
     this.nodes = new vis.DataSet(
       states.map(state => ({ ...this.node(state), x: state.x, y: state.y, title: graph.describe(state) }))
     );
@@ -120,7 +124,7 @@ export class Drawing {
       id: state.id,
       label: state.label,
       shape: SHAPES[mark],
-      size: (ordinary ? 9 : 13) * (this.large ? 2 : 1) * (state === this.chosen || this.found.has(state.id) ? 1.4 : 1),
+      size: (ordinary ? 9 * (this.large ? 2 : 1) : this.markSize) * (state === this.chosen || this.found.has(state.id) ? 1.4 : 1),
       color: { ...look, highlight: look, hover: look },
       borderWidth: ring ? 4 : 2,
       font: { color: this.colour('ink'), size: 14, strokeWidth: 4, strokeColor: this.colour('paper') }
@@ -137,14 +141,14 @@ export class Drawing {
       // vis-network cannot take a label away again, only blank it.
       label: labelled ? shortName(arrow) : ' ',
       color: { color, highlight: color, hover: color },
-      width: (onPath ? 4 : arrow.witness ? 2.5 : 1.3) * (this.large && (onPath || arrow.witness) ? 3 : 1),
+      width: (onPath ? 4 : arrow.witness ? 2.5 : 1.3) * (this.large && (onPath || arrow.witness) ? 2 : 1),
       font: { color: this.colour('muted'), size: 12, strokeWidth: 5, strokeColor: this.colour('paper') }
     };
   }
 
   private course({ from, to, inputs }: Arrow): object {
     const twoWay = from !== to && this.pairs.has(`${to} ${from}`);
-    const smooth = twoWay && !this.large && { type: 'curvedCW', roundness: 0.25 };
+    const smooth = twoWay && !this.large && { enabled: true, type: 'curvedCW', roundness: 0.15 };
     return { from, to, smooth, title: inputs.join('\n') };
   }
 
@@ -163,7 +167,7 @@ export class Drawing {
       interaction: { tooltipDelay: 150, hideEdgesOnDrag: this.large, hideEdgesOnZoom: this.large },
       physics: {
         barnesHut: { gravitationalConstant: -4000, centralGravity: 0.05, springLength: 130, damping: 0.4 },
-        stabilization: { iterations: Math.ceil(Math.min(500, 120_000 / work)), updateInterval: 10, fit: false }
+        stabilization: { iterations: Math.ceil(Math.min(500, 70_000 / work)), updateInterval: 10, fit: false }
       }
     };
   }

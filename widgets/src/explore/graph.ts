@@ -53,7 +53,8 @@ export class Graph {
     const { fields, nodes, edges } = JSON.parse(json) as { fields: string[]; nodes: State[]; edges: Arrow[] };
     this.fields = fields;
     this.states = new Map(nodes.map(node => [node.id, node]));
-    this.arrows = edges;
+    // What is drawn last lies on top.
+    this.arrows = edges.sort((one, other) => Number(one.witness ?? false) - Number(other.witness ?? false));
   }
 
   /** From the initial state to `state`, both included. */
