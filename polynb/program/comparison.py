@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from polynb.checker.report import Entry
+from polynb.checker.report import Entry, Step
 from polynb.diagnostics import Code
 from polynb.model.machines import Action, Effect, Field, Machine, Property, Safety
+from polynb.model.modules import Configuration
 from polynb.model.types import State
 from polynb.program.edition import Edition
 from polynb.program.replay import Replay, replay
 from polynb.program.report import Diagnostic, Report
+from polynb.project import Document
 from polynb.views.comparison import (
     STATUSES,
     ChangeData,
@@ -21,10 +23,14 @@ from polynb.views.comparison import (
     comparison_html,
     comparison_lines,
 )
+from polynb.views.itf import is_of_instances
 from polynb.views.words import clip, counted, state_text, visible
 
 if TYPE_CHECKING:
     from polynb.checker.space import StateSpace
+
+
+Owner = Machine | Configuration
 
 
 class Known(NamedTuple):
@@ -109,7 +115,7 @@ class _Judge:
         told = replayed.data if replayed else None
         if now.refused:
             return _change("unconfirmed", old, "the new text is refused, so nothing was checked")
-        machine, earlier = now.machine(entry), old.edition.machine(entry)
+        machine, earlier = now.owner(entry), old.edition.owner(entry)
         if removal := _removal(entry, earlier, machine, now):
             return _change("removed", old, f"{removal}, so it is no longer checked")
         if doubt := now.doubt(entry):
@@ -119,7 +125,7 @@ class _Judge:
         note = None
         if entry.code is Code.DEADLOCK:
             if not now.lists_every_deadlock(entry):
-                return self._unlisted(old, machine, replayed)
+                return self._unlisted(old, replayed)
             if others := sum(each.id == entry.id for each in now.findings):
                 note = f"`{entry.machine}` still has {counted(others, 'other deadlock')}"
         elif isinstance(part := _part_at(entry, earlier), Property) and part != _part_at(entry, machine):
@@ -128,28 +134,35 @@ class _Judge:
             told = ReplayData("passes", "the old witness still runs, and no longer fails")
         return _change("fixed", old, note, told)
 
-    def _unlisted(self, old: Known, machine: Machine | None, replayed: Replay | None) -> Change:
+    def _unlisted(self, old: Known, replayed: Replay | None) -> Change:
         """An old deadlock that is not among those that the new check lists, when it has more."""
-        if machine and replayed and replayed.end is not None:
-            space = self._space(machine)
+        if replayed and replayed.end is not None:
+            space = self._space(old.entry)
             if (index := space.index(replayed.end)) is not None and space.marks(index).deadlocked:
                 return _change("remains", old, "it is past the deadlocks that the new check lists")
         note = "the new check lists only its first deadlocks, and this is not among them"
         return _change("unconfirmed", old, note, replayed.data if replayed else None)
 
     def _replay(self, entry: Entry) -> Replay | None:
-        if entry.witness is None or entry.witness.reach or (machine := self._now.machine(entry)) is None:
+        witness, owner = entry.witness, self._now.owner(entry)
+        if witness is None or witness.reach or owner is None or not self._now.searched(entry):
             return None
-        # A machine alone cannot take the steps of several instances.
-        if not self._now.searched(entry) or any(step.target for step in entry.witness.trace):
+        # A parent's space holds the parent alone, and cannot take the steps of a search with its children.
+        if isinstance(owner, Machine) and is_of_instances(witness):
             return None
-        return replay(entry.witness, self._space(machine), machine, self._now.document(machine.module))
+        actions = [each.name for each in owner.actions] if isinstance(owner, Machine) else None
+        return replay(witness, self._space(entry), actions, lambda step: self._document(entry, step))
 
-    def _space(self, machine: Machine) -> StateSpace:
-        if machine.qualified not in self._spaces:
-            kept = self._pictures.space(machine.qualified) if self._pictures else None
-            self._spaces[machine.qualified] = kept or self._now.first_state(machine)
-        return self._spaces[machine.qualified]
+    def _document(self, entry: Entry, step: Step) -> Document | None:
+        module = step.machine.rpartition(".")[0] if step.machine else entry.module
+        return self._now.document(module) if module and module in self._now.digests else None
+
+    def _space(self, entry: Entry) -> StateSpace:
+        name = self._now.space_name(entry)
+        if name not in self._spaces:
+            kept = self._pictures.space(name) if self._pictures else None
+            self._spaces[name] = kept or self._now.first_state(entry)
+        return self._spaces[name]
 
 
 def _change(status: Status, known: Known, note: str | None = None, told: ReplayData | None = None) -> Change:
@@ -173,15 +186,15 @@ def _is_same(old: Entry, new: Entry, replayed: Replay | None) -> bool:
     return _end(old).items() <= _end(new).items() or (replayed is not None and replayed.end == _end(new))
 
 
-def _removal(entry: Entry, earlier: Machine | None, machine: Machine | None, now: Edition) -> str | None:
+def _removal(entry: Entry, earlier: Owner | None, machine: Owner | None, now: Edition) -> str | None:
     """What was taken out of the text, if the finding went with it."""
     if entry.module not in now.digests:
         return f"the module `{entry.module}` is not in the program"
     if earlier is None:
         return None
     if machine is None:
-        return f"the machine `{entry.machine}` is gone"
-    if entry.code is Code.DEADLOCK and machine.service:
+        return f"the {type(earlier).__name__.lower()} `{earlier.name}` is gone"
+    if entry.code is Code.DEADLOCK and isinstance(machine, Machine) and machine.service:
         return f"`{entry.machine}` is now a service, which may rest in any state"
     before, after = _part_at(entry, earlier), _part_at(entry, machine)
     if before is not None and after is None:
@@ -194,11 +207,13 @@ def _removal(entry: Entry, earlier: Machine | None, machine: Machine | None, now
     return None
 
 
-def _part_at(entry: Entry, machine: Machine | None) -> Property | Field | Action | Effect | None:
+def _part_at(entry: Entry, machine: Owner | None) -> Property | Field | Action | Effect | None:
     """The declaration that a finding points into."""
     if machine is None:
         return None
-    parts = (*machine.properties, *machine.fields, *machine.actions, *machine.effects, *machine.decisions)
+    parts: list[Property | Field | Action | Effect] = [*machine.properties]
+    if isinstance(machine, Machine):
+        parts += (*machine.fields, *machine.actions, *machine.effects, *machine.decisions)
     for part in parts:
         nodes = [part.node, *([part.handler.node] if isinstance(part, Action) and part.handler else [])]
         if any(f"{entry.node}/".startswith(f"{node}/") for node in nodes):

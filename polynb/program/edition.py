@@ -12,6 +12,7 @@ from polynb.checker.report import Entry, Report, SearchReport
 from polynb.compiler import Compilation
 from polynb.diagnostics import Code, Severity, Verdict
 from polynb.model.machines import Machine
+from polynb.model.modules import Configuration
 from polynb.program.checking import compile_documents
 from polynb.project.document import Document, Project
 
@@ -35,21 +36,29 @@ class Edition:
     def _compilation(self) -> Compilation:
         return compile_documents(self.project.documents)
 
-    def machine(self, entry: Entry) -> Machine | None:
+    def owner(self, entry: Entry) -> Machine | Configuration | None:
+        """The machine or configuration that a finding is about, as this text has it."""
         model = None if self.refused else self._compilation.model
-        return model.machines.get(f"{entry.module}.{entry.machine}") if model else None
+        modules = (module for module in (model.modules if model else ()) if module.name == entry.module)
+        owners = (each for module in modules for each in (module.machines if entry.machine else module.configurations))
+        return next((each for each in owners if each.name == _owner(entry)), None)
+
+    def space_name(self, entry: Entry) -> str:
+        qualified, model = f"{entry.module}.{_owner(entry)}", self._compilation.model
+        shared = entry.machine is None and model is not None and qualified in model.machines
+        return f"{entry.module}.configuration {_owner(entry)}" if shared else qualified
 
     def document(self, module: str) -> Document:
         label = next(file.file for file in self.report.files if file.module == module)
         return next(document for document in self.project.documents if document.label == label)
 
-    def first_state(self, machine: Machine) -> StateSpace:
+    def first_state(self, entry: Entry) -> StateSpace:
         """A space that can take any step, with no search to pay for."""
-        return checker.explore(self._compilation, machine.qualified, Options(max_states=1))
+        return checker.explore(self._compilation, self.space_name(entry), Options(max_states=1))
 
     def holds(self, entry: Entry) -> bool:
         """Whether it has the machine or configuration of this finding."""
-        return self._search(entry) is not None or self.machine(entry) is not None
+        return self._search(entry) is not None or self.owner(entry) is not None
 
     def searched(self, entry: Entry) -> bool:
         search = self._search(entry)
@@ -94,7 +103,8 @@ class Edition:
 
     def _search(self, entry: Entry) -> SearchReport | None:
         searches = (search for file in self.report.files if file.module == entry.module for search in file.searches)
-        return next((search for search in searches if search.name == _owner(entry)), None)
+        wanted = ("machine" if entry.machine else "configuration", _owner(entry))
+        return next((search for search in searches if (search.kind, search.name) == wanted), None)
 
 
 def _owner(entry: Entry) -> str:

@@ -28,6 +28,8 @@ def witness_frame(witness: Witness) -> pandas.DataFrame:
         "action": [None, *(step.action for step in steps)],
         "data": [None, *(deepcopy(step.data) for step in steps)],
     }
+    if any(step.target for step in steps):
+        first |= {"target": [None, *(step.target for step in steps)], "via": [None, *(step.via for step in steps)]}
     last: dict[str, list[Json]] = {
         "result": [None, *(step.result for step in steps)],
         "reason": [None, *(step.reason for step in steps)],
@@ -44,7 +46,9 @@ def witness_trace(witness: Witness, entry: Entry, project: Project) -> dict[str,
     # A JSON value does not show whether it is a map or a record, so the types are needed.
     model = compile_documents(project.documents).model
     assert model is not None
-    return witness_itf(witness, model.machines[f"{entry.module}.{entry.machine}"])
+    return witness_itf(
+        witness, f"{entry.module}.{entry.subject}", model.machines.get(f"{entry.module}.{entry.machine}")
+    )
 
 
 def graph_frame(graph: WholeGraph) -> pandas.DataFrame:
@@ -78,7 +82,8 @@ def _frame(
     import pandas
 
     taken = {index, *first, *last}
-    fields = {f"state.{name}" if name in taken else name: [state[name] for state in states] for name in states[0]}
+    names = {name: None for state in states for name in state}  # an instance may come into being on the way
+    fields = {f"state.{name}" if name in taken else name: [state.get(name) for state in states] for name in names}
     # Left to itself, pandas would turn `none` into NaN.
     columns = {
         name: pandas.Series(values, dtype=None if {*map(type, values)} in ({int}, {bool}) else object)

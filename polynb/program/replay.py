@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from polynb.checker.narration import STUTTER
 from polynb.checker.report import Step, Witness
-from polynb.model.machines import Machine
 from polynb.model.types import State
 from polynb.project.document import Document, split_lines
 from polynb.views.comparison import ReplayData
@@ -25,8 +24,13 @@ class Replay(NamedTuple):
     end: State | None  # None if it stopped on the way
 
 
-def replay(witness: Witness, space: StateSpace, machine: Machine, document: Document) -> Replay:
-    """Each step is taken from the state that the new machine is in, which need not be the old witness's."""
+def replay(
+    witness: Witness, space: StateSpace, actions: Sequence[str] | None, document_of: Callable[[Step], Document | None]
+) -> Replay:
+    """Each step is taken from the state that the new machine is in, which need not be the old witness's.
+
+    `actions` are the new machine's, or None for a configuration.
+    """
     state = space.state(0)
     parted: ReplayData | None = None
     if difference := _difference(witness.initial, state):
@@ -40,14 +44,21 @@ def replay(witness: Witness, space: StateSpace, machine: Machine, document: Docu
         if old.action == STUTTER:
             continue
         where = f"step {number:,}, `{_short(input_text(old.action, old.data, old.claims))}`"
+        where += f" at `{_short(old.target)}`" if old.target else ""
         where += f", on lap {lap} of its loop" if lap > 1 else ""
-        new = space.step(state, old.action, old.data, old.claims)
+        new = space.repeat(state, old)
         if new is None:
-            why = "takes other inputs now" if any(each.name == old.action for each in machine.actions) else "is gone"
+            why = (
+                "is not offered there"
+                if actions is None
+                else "takes other inputs now"
+                if old.action in actions
+                else "is gone"
+            )
             text = f"the old witness stops at {where}: the action `{old.action}` {why}"
             return Replay(ReplayData("gone", text, number), None)
         if _is_refused(new) and not _is_refused(old):
-            return Replay(_refusal(new, number, where, parted, document), None)
+            return Replay(_refusal(new, number, where, parted, document_of(new)), None)
         if new.result == "cut" and (number < witness.length or witness.cycle is not None):
             text = f"the old witness stops at {where}, which now leaves the instance"
             return Replay(ReplayData("stops", text, number), None)
@@ -85,12 +96,12 @@ def _difference(old: State, new: State) -> str | None:
     return None
 
 
-def _refusal(step: Step, number: int, where: str, parted: ReplayData | None, document: Document) -> ReplayData:
+def _refusal(step: Step, number: int, where: str, parted: ReplayData | None, document: Document | None) -> ReplayData:
     reason = None if step.reason is None else _short(step.reason)
     text = f"the old witness stops at {where}: " + ("unhandled" if reason is None else f'rejected "{reason}"')
     if parted:
         text += f" (it leads elsewhere from {f'step {parted.step:,}' if parted.step else 'the start'})"
-    if step.refused_at is None:
+    if step.refused_at is None or document is None:
         return ReplayData("stops", text, number, reason)
     place = document.place(step.refused_at.line)
     lines = split_lines(document.text)[step.refused_at.line - 1 : step.refused_at.end_line]

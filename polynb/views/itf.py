@@ -13,15 +13,26 @@ from polynb.model.values import constructor_of
 _ITEMS = (Part("name", String()), Part("count", Int()))
 
 
-def witness_itf(witness: Witness, machine: Machine) -> dict[str, Json]:
+def is_of_instances(witness: Witness) -> bool:
+    """Whether its states map addresses to instances, and not fields to values."""
+    return any(step.target for step in witness.trace) or any(not _is_field(name) for name in witness.initial)
+
+
+def _is_field(name: str) -> bool:
+    return name.replace("$", "_").isidentifier()
+
+
+def witness_itf(witness: Witness, source: str, machine: Machine | None) -> dict[str, Json]:
     """A step goes in the `#meta` of the state that it leads to, where no field's name can clash with it."""
     states = [(witness.initial, {}), *((step.post, _step(step)) for step in witness.trace)]
+    names = list({name: None for state, _ in states for name in state})
+    alone = machine is not None and not is_of_instances(witness) and names == [each.name for each in machine.fields]
+    types = {field.name: field.type for field in machine.fields} if machine and alone else {}
     trace = {
-        "#meta": {"format": "ITF", "source": machine.qualified, "description": f"polynb witness {witness.id}"},
-        "vars": [field.name for field in machine.fields],
+        "#meta": {"format": "ITF", "source": source, "description": f"polynb witness {witness.id}"},
+        "vars": names,
         "states": [
-            {"#meta": {"index": index, **step}}
-            | {each.name: _value(state[each.name], each.type) for each in machine.fields}
+            {"#meta": {"index": index, **step}} | {name: _value(state.get(name), types.get(name)) for name in names}
             for index, (state, step) in enumerate(states)
         ],
     }
@@ -29,15 +40,27 @@ def witness_itf(witness: Witness, machine: Machine) -> dict[str, Json]:
 
 
 def _step(step: Step) -> dict[str, Json]:
-    optional = {"claims": step.claims, "reason": step.reason, "intents": list(step.intents) or None}
+    optional = {
+        "target": step.target,
+        "via": step.target and step.via,
+        "claims": step.claims,
+        "reason": step.reason,
+        "intents": list(step.intents) or None,
+    }
     present = {name: value for name, value in optional.items() if value is not None}
     return deepcopy({"action": step.action, "data": step.data, "result": step.result, **present})
 
 
-def _value(value: Json, type_: Type) -> Json:
+def _value(value: Json, type_: Type | None) -> Json:
+    """With no type, a value goes by its JSON shape."""
     if value is None:
         return {"tag": "none", "value": {}}
     match type_:
+        case None if isinstance(value, list):
+            return [_value(each, None) for each in value]
+        case None if isinstance(value, dict):
+            parts = {name: _value(part, None) for name, part in value.items()}
+            return parts if _is_record(parts) else _by_name(parts)
         case Map():
             return {"#map": [[_value(key, type_.key), _value(value[key], type_.entry)] for key in type_.keys]}
         case Record() | Items():

@@ -68,6 +68,8 @@ class WholeGraph:
                 data, claims = deepcopy(edge.data) if edge.data else {}, edge.claims and deepcopy(edge.claims)
                 label = input_text(edge.action, data, claims)
                 attributes = {"label": label, "action": edge.action, "data": data, "claims": claims}
+                if edge.instance:
+                    attributes |= {"label": f"{label}@{edge.instance}", "instance": edge.instance, "via": edge.via}
                 yield WholeEdge(index, edge.target, attributes | {"emits": edge.emits})
 
 

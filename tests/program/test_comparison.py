@@ -4,7 +4,7 @@ import pytest
 
 from polynb import Program
 from polynb.program.history import History
-from tests.support.turnstile import FIXED, TURNSTILE
+from tests.support.turnstile import FIXED, QUEUE, TURNSTILE
 
 TANK = """\
 module tank
@@ -210,6 +210,21 @@ def test_a_finding_with_no_witness_is_fixed_by_the_text():
     effect = 'effect pay() { kind "pay" class irreversible idempotent header "K" window %s }\n  invariant'
     [change] = changes(edited(SAFE, "invariant", effect % "1s"), edited(SAFE, "invariant", effect % "24h"))
     assert (change.finding.code, change.status, change.replay) == ("PL4004", "fixed", None)
+
+
+def test_a_configurations_witness_is_replayed_on_its_instances():
+    [change] = changes(QUEUE, edited(QUEUE, "require served < 2", "require served < 1"))
+    assert change.status == "fixed"
+    assert change.replay.text == 'the old witness stops at step 4, `Order()` at `till`: rejected "closed"'
+    assert change.replay.line == 5
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [("invariant", "// invariant", "removed"), ("shop", "cafe", "removed"), ("transit 2", "transit 1", "remains")],
+)
+def test_a_configurations_finding_is_not_fixed_by_looking_away(old, new, status):
+    assert [each.status for each in changes(QUEUE, edited(QUEUE, old, new)) if each.status != "new"] == [status]
 
 
 def test_users_text_stays_text():

@@ -10,7 +10,7 @@ import pytest
 
 from polynb import Program
 from polynb.views.layout import lay_out
-from tests.support.turnstile import TURNSTILE, counters
+from tests.support.turnstile import QUEUE, TURNSTILE, counters
 
 SHAPES = """\
 module shapes
@@ -154,6 +154,14 @@ def test_a_field_named_like_a_column_keeps_both():
     first = graph.to_dataframe().reset_index().iloc[0]
     assert (first["node"], first["state.node"], first["initial"], first["state.initial"]) == (0, "None", True, False)
     assert graph.to_networkx().nodes[0]["state"]["label"] is True
+
+
+def test_a_witness_of_several_instances_names_each_target():
+    witness = witness_of(QUEUE)
+    last = read_back(witness).states[-1]
+    assert (last.values["till"].served, last.values["guest[1]"].asked, last.meta["target"]) == (2, True, "till")
+    row = witness.to_dataframe().iloc[-1]
+    assert (row["target"], row["via"], row["till"]) == ("till", "deliver", {"served": 2})
 
 
 def test_networkx_finds_the_witness_again():

@@ -34,3 +34,24 @@ def counters(top, fields="ab", extra=""):
 
 
 ENDLESS = counters(9999, "abc")
+
+QUEUE = """\
+module queue
+service machine Till {
+  state { served : 0..2 = 0 }
+  action Order()
+  on Order { require served < 2 else reject "closed"  served' = served + 1 }
+}
+service machine Guest {
+  state { asked : bool = false  till : Ref<Till> = none }
+  action Ask()
+  on Ask { require !asked else reject "asked"  asked' = true  send till <- Order() }
+}
+configuration shop {
+  till : Till
+  guest[2] : Guest { till: till }
+  inputs { guest[*].Ask }
+  bounds { transit 2 }
+  invariant one-order: till.served < 2
+}
+"""
