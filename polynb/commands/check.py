@@ -29,6 +29,9 @@ def check(
     reference: Annotated[
         Literal["auto", "full"], Parameter(help="Whether the reference checker repeats even the largest searches.")
     ] = "auto",
+    symmetry: Annotated[
+        bool, Parameter(negative=(), help="Search interchangeable instances once for each arrangement.")
+    ] = False,
     sample: Annotated[
         str | None, Parameter(metavar="N", help="Take N random walks in place of the search. Never CLEAN.")
     ] = None,
@@ -43,6 +46,7 @@ def check(
         timeout=timeout,
         max_memory=max_memory,
         reference=reference,
+        symmetry=symmetry,
         sample=sample,
         representatives=representatives,
     )

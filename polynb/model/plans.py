@@ -64,7 +64,10 @@ def plans(model: Model, module: Module) -> Iterator[Plan]:
         yield Plan(configuration, tuple(channels_of(model)))
     for channel in module.channels:
         others = len(channels_of(model, channel.application)) - 1
-        yield _for_channels(model, (channel,), _most_pending(model, channel) + others, None)
+        plan = _for_channels(model, (channel,), _most_pending(model, channel) + others, None)
+        if any(each.name == channel.name for each in module.configurations):
+            plan = plan._replace(configuration=replace(plan.configuration, name=f"channel {channel.name}"))
+        yield plan
     for application in dict.fromkeys(channel.application for channel in module.channels):
         channels = tuple(channels_of(model, application))
         if any(_answers_elsewhere(model, channel, channels) for channel in channels):

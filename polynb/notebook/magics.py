@@ -42,6 +42,7 @@ def register(shell: InteractiveShell) -> None:
         --timeout TIME       Stop after this long: 30s, 5m.
         --max-memory SIZE    Stop at this much memory: 500M, 2G.
         --reference MODE     auto, or full to have the reference checker repeat even the largest searches.
+        --symmetry           Search interchangeable instances once for each arrangement.
         --sample N           Take N random walks in place of the search.
         --representatives N  Use N values of each opaque type.
         --view VIEW          full, witness (no picture), graph, verdict or text.

@@ -51,6 +51,7 @@ class Session:
             reference=line.reference or "auto",
             representatives=line.representatives,
             sample=line.sample,
+            symmetry=line.symmetry,
         )
         expectation = read_expectation(line.expect) if line.expect else None
         view = line.view or "full"

@@ -35,7 +35,10 @@ def options_from(
     reference: str = "auto",
     representatives: int | str | None = None,
     sample: int | str | None = None,
+    symmetry: bool = False,
 ) -> Options:
+    if not isinstance(symmetry, bool):
+        raise BadArgument("symmetry", symmetry, "True or False")
     if reference not in ("auto", "full"):
         raise BadArgument("reference", reference, "'auto' or 'full'")
     memory = _quantity("max_memory", max_memory, _BYTES, "a size above zero, such as 500M or 2G")
@@ -46,6 +49,7 @@ def options_from(
         reference="full" if reference == "full" else "auto",
         representatives=read_count("representatives", representatives),
         sample=read_count("sample", sample),
+        symmetry=symmetry,
     )
 
 

@@ -82,6 +82,7 @@ class Program:
         reference: Literal["auto", "full"] = "auto",
         representatives: int | None = None,
         sample: int | None = None,
+        symmetry: bool = False,
     ) -> Report:
         """Search every state. Reaching a limit, or an interrupt, gives at best `INCONCLUSIVE`.
 
@@ -94,6 +95,7 @@ class Program:
             reference=reference,
             representatives=representatives,
             sample=sample,
+            symmetry=symmetry,
         )
         return self._check(replace(options, keep_spaces=True))
 

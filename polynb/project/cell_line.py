@@ -28,6 +28,7 @@ class CellLine(Struct, frozen=True):
     representatives: str | None = None
     sample: str | None = None
     view: str | None = None
+    symmetry: bool = False
     quiet: bool = False
     save: str | None = None
 
@@ -50,11 +51,12 @@ def read_cell_line(line: str) -> CellLine:
     parser.add_argument("--as", dest="bind_as")
     parser.add_argument("--expect", action="append")
     parser.add_argument("--quiet", action="store_true")
+    parser.add_argument("--symmetry", action="store_true")
     for flag in _PLAIN_FLAGS:
         parser.add_argument(flag)
     given, unknown = parser.parse_known_args(split_words(line))
     if unknown:
-        hint = did_you_mean(unknown[0].partition("=")[0], [*_PLAIN_FLAGS, "--as", "--expect", "--quiet"])
+        hint = did_you_mean(unknown[0].partition("=")[0], [*_PLAIN_FLAGS, "--as", "--expect", "--quiet", "--symmetry"])
         raise BadCellLine(f"`%%poly` does not take {unknown[0]!r}; {hint or '`%%poly?` lists its options'}")
     read = CellLine(**vars(given))
     if read.module is not None and module_name(f"module {read.module}") != read.module:
