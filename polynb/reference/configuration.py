@@ -13,7 +13,7 @@ from polynb.reference.overview import Overview
 from polynb.reference.parts import Instance, Local, Message, Offer, Parts
 from polynb.reference.progress import Edge, Progress
 from polynb.reference.search import Tick
-from polynb.reference.semantics import Fault, Semantics
+from polynb.reference.semantics import Fault
 from polynb.reference.system import System, Transition
 from polynb.reference.types import Data, only
 from polynb.syntax import tree
@@ -201,7 +201,8 @@ class Configuration(System[Offer, Node]):
         machines = {address: declared.machine for address, declared in self._layout.declared.items()}
         for address in sorted(address for address in state if "/" in address):
             parent, _, key = address.rpartition("/")
-            machines[address] = self._spawned_as(machines[parent], key, state[address])
+            spawned = machines[parent].statements.detached_keys
+            machines[address] = self._machines[next(name for name in spawned if key in spawned[name])]
         timers, principals, counts = (state.get(name, {}) for name in ("(timers)", "(principals)", "(pending)"))
         instances = tuple(
             self._parts.instance(address, machine, state[address], timers.get(address, {}), principals.get(address))
@@ -210,13 +211,6 @@ class Configuration(System[Offer, Node]):
         transit = tuple(sorted(map(self._parts.message, state["(transit)"]), key=IN_DELIVERY_ORDER))
         pending = tuple((kind, counts[kind]) for kind in self._parts.awaited if kind in counts)
         return self._roster(instances), instances, transit, pending
-
-    def _spawned_as(self, parent: Semantics, key: str, fields: Data) -> Semantics:
-        """A state does not name its machines, so where a key may hold either of two, the fields decide."""
-        spawned = [self._machines[name] for name, keys in parent.statements.detached_keys.items() if key in keys]
-        if len(spawned) == 1:
-            return spawned[0]
-        return next(child for child in spawned if child.fields.keys() == fields.keys() and not child.outside(fields))
 
     def finish(self, summary: Summary, cut: bool, tick: Tick) -> Summary:
         findings, vacuous = list(summary.findings), list(summary.vacuous)

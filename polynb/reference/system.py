@@ -132,11 +132,10 @@ class System(ABC, Generic[Offer, Node]):
             return f"it has {len(finding.inputs)} steps and {len(states)} states"
         nodes = [self.start]
         taken: list[list[Transition[Offer, Node]]] = []  # Two kinds may share an outcome, so a move may fit two steps.
-        for number, (given, claimed) in enumerate(zip(finding.inputs, states, strict=True), 1):
-            move = Move(*given)
+        for number, (move, claimed) in enumerate(zip(finding.inputs, states, strict=True), 1):
             fitting = list(self._fitting(nodes[-1], move))
             if not fitting and not self._stutters(finding, nodes[-1], move):
-                return f"step {number} is not offered: {move.via} {move.action} {move.data} at {move.target}"
+                return f"step {number} is not offered: {move}"
             posts = [post for _, post, _, _ in fitting if post is not None] if fitting else [nodes[-1]]
             reached = [post for post in posts if self.as_json(post) == claimed][:1]
             taken.append([step for step in fitting if step[1] is None or step[1] in reached])
