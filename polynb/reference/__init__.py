@@ -22,12 +22,12 @@ from polynb.reference.configuration import Configuration
 from polynb.reference.family import Family
 from polynb.reference.inputs import Inputs
 from polynb.reference.instances import Machines, Move
-from polynb.reference.layout import read_layout
+from polynb.reference.layout import channel_layout, declared_layout
 from polynb.reference.replay import Replay
 from polynb.reference.search import Tick
 from polynb.reference.semantics import Input, Semantics, Step
 from polynb.reference.system import GlobalStep, System
-from polynb.reference.types import Data, Names
+from polynb.reference.types import Data, Names, only
 from polynb.syntax import tree
 
 __all__ = ["Finding", "GlobalStep", "Input", "Machine", "Move", "Program", "Step", "Summary", "System"]
@@ -76,10 +76,18 @@ class Program:
             machine.initial = initial
         return machine
 
-    def configuration(self, module: str, name: str, representatives: int | None = None) -> Configuration:
-        """A declared configuration, a channel's, or that of several channels named as `a+b`."""
-        machines = Machines(self._modules)
-        return Configuration(read_layout(self._modules[module], name, machines), machines, representatives)
+    def configuration(
+        self, module: str, name: str, representatives: int | None = None, *, channel: bool = False
+    ) -> Configuration:
+        """A declared configuration, a channel's, or that of several channels named as `a+b`.
+
+        `channel` chooses the channel's where a declared one has the same name.
+        """
+        names, machines = self._modules[module], Machines(self._modules)
+        written = [node for node in only(tree.Configuration, names.declarations) if node.name.text == name]
+        if written and not channel:
+            return Configuration(declared_layout(names, written[0], machines), machines, representatives)
+        return Configuration(channel_layout(names, name, machines), machines, representatives)
 
     def family(self, module: str, parent_name: str, representatives: int | None = None) -> Family:
         """A machine with its attached children."""

@@ -50,10 +50,7 @@ def channels_of(machine: Semantics) -> list[Channel]:
     return [channel for channel in channels if channel.application == machine.name]
 
 
-def read_layout(names: Names, name: str, machines: Machines) -> Layout:
-    for node in only(tree.Configuration, names.declarations):
-        if node.name.text == name:
-            return _declared(names, node, machines)
+def channel_layout(names: Names, name: str, machines: Machines) -> Layout:
     live = [expect(names.modules[f"{names.name}.{part}"].channel, Channel) for part in name.split("+")]
     app = machines[live[0].application]
     count = len(channels_of(app))
@@ -70,7 +67,7 @@ def read_layout(names: Names, name: str, machines: Machines) -> Layout:
     )
 
 
-def _declared(names: Names, node: tree.Configuration, machines: Machines) -> Layout:
+def declared_layout(names: Names, node: tree.Configuration, machines: Machines) -> Layout:
     lines, groups = only(tree.Instance, node.lines), {}
     for line in lines:
         name = line.name.text

@@ -78,6 +78,11 @@ def test_a_declared_configuration_makes_room_for_conversations():
     assert {step.move.target for step in system.steps(state) if step.move.action == "Inbound"} == {"d[1]/c"}
 
 
+def test_a_channel_and_a_configuration_may_share_a_name():
+    whole = desk(more="configuration c { d: Desk  bounds { transit 2 } }")
+    assert [next(iter(whole.configuration("m", "c", channel=flag).initial)) for flag in (False, True)] == ["d", "app"]
+
+
 def case(name):
     module = syntax.parse((CASES / "channels" / f"{name}.poly").read_text(encoding="utf-8"))
     return reference.Program([module]), module.name.text
