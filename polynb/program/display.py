@@ -30,13 +30,13 @@ def interactive(forms: Forms, view: View, atlases: Mapping[str, Atlas]) -> Outpu
 
     shown = {machine.name: atlases[machine.name] for machine in view.machines if machine.name in atlases}
     metadata = {}
-    if shown and _in_a_kernel():
+    if shown and in_a_kernel():
         from polynb.program.live import offer
 
         metadata[MIME] = offer(shown)
     return Output({**forms, MIME: payload(view)}, metadata)
 
 
-def _in_a_kernel() -> bool:
+def in_a_kernel() -> bool:
     ipython = sys.modules.get("IPython")
     return ipython is not None and getattr(ipython.get_ipython(), "kernel", None) is not None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 import anywidget
 import msgspec
@@ -30,8 +31,8 @@ class _Channel(anywidget.AnyWidget):
     name = traitlets.Unicode().tag(sync=True)
 
     def __init__(self) -> None:
-        super().__init__()
-        self.name = self.model_id
+        name = uuid4().hex
+        super().__init__(model_id=name, name=name)
         # An atlas refers to its states only weakly, so an old output pins none.
         self._outputs: dict[int, Mapping[str, Atlas]] = {}
         self._count = 0

@@ -13,9 +13,9 @@ from polynb.checker.options import Options
 from polynb.checker.report import Report, Witness
 from polynb.diagnostics import Severity, Verdict
 from polynb.program.checking import compile_documents
-from polynb.program.display import Output, interactive
+from polynb.program.display import Output, in_a_kernel, interactive
 from polynb.project.document import Document, Project
-from polynb.views.explorer.assembly import Item, Picture, items_of, view_of
+from polynb.views.explorer.assembly import ROOM, Item, Picture, items_of, room_beside, view_of
 from polynb.views.explorer.atlas import Atlas
 from polynb.views.explorer.saved import Request, View
 
@@ -33,7 +33,7 @@ class Pictures:
 
     def __init__(self, report: Report, spaces: Mapping[str, StateSpace], project: Project, options: Options) -> None:
         self._spaces = {name: space for name, space in spaces.items() if space.count <= _MOST_STATES_KEPT}
-        items = items_of(report, _documents(project))
+        self._items = items_of(report, _documents(project))
         self.atlases = {
             name: _atlas(name, space, report, project, options) for name, space in spaces.items() if space.count
         }
@@ -45,23 +45,36 @@ class Pictures:
         ]
         machines.sort(key=lambda machine: machine[0])
         self._names = [name for _, name in machines if name in self.atlases][:_MOST_FIGURES]
-        if len(self._spaces) < len(spaces):
-            self.view(items)  # The atlases remember it, and so need those states no longer.
+        self._undrawn = [atlas for name, atlas in self.atlases.items() if name not in self._spaces]
+        # A script seldom shows its report, so there the large spaces are searched again if it does.
+        if in_a_kernel():
+            self._draw_the_large()
 
     def space(self, qualified: str) -> StateSpace | None:
         return self._spaces.get(qualified)
 
     def figures(self) -> list[GraphData]:
+        self._draw_the_large()
         return [graph for each in self._pictures() if (graph := each.atlas.graph(each.first))]
 
-    def view(self, items: Sequence[Item], *, graphs: bool = True) -> View:
-        return view_of(items, self.atlases, self._pictures() if graphs else ())
+    def view(self, items: Sequence[Item], *, graphs: bool, room: int) -> View:
+        self._draw_the_large()
+        return view_of(items, self.atlases, self._pictures() if graphs else (), room)
 
-    def view_alone(self, item: Item) -> View:
+    def view_alone(self, item: Item, room: int) -> View:
         """One diagnostic or witness, with the graph that its steps run through."""
+        self._draw_the_large()
         atlas = self.atlases.get(item.machine) if item.witness else None
         pictures = [Picture(atlas, atlas.request_for(item.witness))] if atlas else []
-        return view_of([item], self.atlases, pictures)
+        return view_of([item], self.atlases, pictures, room)
+
+    def _draw_the_large(self) -> None:
+        """Makes the report's view while the spaces that are not kept are at hand. Their atlases remember it."""
+        witnessed = {item.machine for item in self._items if item.witness}
+        needed = [atlas for atlas in self._undrawn if atlas.name in self._names or atlas.name in witnessed]
+        if _held := [atlas.space or atlas.search_again() for atlas in needed]:
+            view_of(self._items, self.atlases, self._pictures())
+        self._undrawn = []
 
     def _pictures(self) -> list[Picture]:
         atlases = (self.atlases[name] for name in self._names)
@@ -85,15 +98,15 @@ class GraphPicture:
         from polynb.views.html import graph_html
 
         forms = {"text/plain": self.data.caption, "text/html": graph_html(self.data)}
-        return interactive(forms, self._view(), {self._atlas.name: self._atlas})
+        return interactive(forms, self._view(room_beside(forms)), {self._atlas.name: self._atlas})
 
     def to_html(self) -> str:
         from polynb.views import standalone_html
 
-        return standalone_html(self._view(), self._atlas.name)
+        return standalone_html(self._view(ROOM), self._atlas.name)
 
-    def _view(self) -> View:
-        view = view_of(self._items, {self._atlas.name: self._atlas}, [Picture(self._atlas, self._first)])
+    def _view(self, room: int) -> View:
+        view = view_of(self._items, {self._atlas.name: self._atlas}, [Picture(self._atlas, self._first)], room)
         return replace(view, graphs_only=True)
 
 
@@ -107,7 +120,9 @@ def _atlas(qualified: str, space: StateSpace, report: Report, project: Project, 
     entries = [entry for search in file.searches if search.name == name for entry in search.diagnostics]
     entries.sort(key=lambda entry: entry.severity is not Severity.FINDING)
     entries += (entry for search in file.searches if search.name == name for entry in search.ruled_out)
-    witnesses: list[Witness] = [entry.witness for entry in entries if entry.witness and not entry.witness.reach]
+    reached: list[Witness] = [entry.witness for entry in entries if entry.witness and not entry.witness.reach]
+    # A witness of a machine with its children does not run through the states of the machine alone.
+    witnesses = [witness for witness in reached if witness.initial.keys() == set(space.fields)]
     # The same states in the same order, whatever it was that ended the first search.
     again = replace(options, progress=None, timeout_seconds=None, max_states=None if space.complete else space.count)
     return Atlas(

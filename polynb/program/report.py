@@ -98,7 +98,7 @@ class Witness(Sequence[Step]):
 
     def to_html(self) -> str:
         """The interactive view as one page that works offline."""
-        return standalone_html(_view_alone(self._entry, self._document, self._pictures), self._entry.subject)
+        return standalone_html(_view_alone(self._entry, self._document, self._pictures, {}), self._entry.subject)
 
     def __str__(self) -> str:
         return "\n".join(text.witness_lines(witness_data(self._witness)))
@@ -111,7 +111,8 @@ class Witness(Sequence[Step]):
 
         data = witness_data(self._witness, _DISPLAYED_STEPS)
         forms = {"text/plain": "\n".join(text.witness_lines(data)), "text/html": html.witness_html(data)}
-        return _output(forms, _view_alone(self._entry, self._document, self._pictures), self._pictures).for_ipython()
+        view = _view_alone(self._entry, self._document, self._pictures, forms)
+        return _output(forms, view, self._pictures).for_ipython()
 
 
 class Diagnostic:
@@ -146,7 +147,8 @@ class Diagnostic:
 
         data = self._data(_DISPLAYED_STEPS)
         forms = {"text/plain": "\n".join(text.entry_lines(data)), "text/html": html.entry_html(data)}
-        return _output(forms, _view_alone(self._entry, self._document, self._pictures), self._pictures).for_ipython()
+        view = _view_alone(self._entry, self._document, self._pictures, forms)
+        return _output(forms, view, self._pictures).for_ipython()
 
     def _data(self, longest: int | None) -> EntryData:
         return entry_data(self._entry, self._document, split_lines(self._document.text), longest=longest)
@@ -210,8 +212,8 @@ class Report:
 
     def to_html(self) -> str:
         """The interactive views as one page that works offline."""
-        title = self._project.name or self._report.files[0].file if self._report.files else "polynb"
-        return standalone_html(self._view("full", self._data(0), None), f"{title}: {self.verdict}")
+        name = self._project.name or next(iter(self._documents), "polynb")
+        return standalone_html(self._view("full", self._data(0), None, {}), f"{name}: {self.verdict}")
 
     def __str__(self) -> str:
         return text.report_text(self._data(None))
@@ -234,17 +236,17 @@ class Report:
         figures = self._pictures.figures() if self._pictures and view in ("full", "graph") else []
         page = html.verdict_html if view in ("verdict", "graph") else html.report_html
         forms["text/html"] = page(data, figures, comparison)
-        return _output(forms, self._view(view, data, comparison), self._pictures)
+        return _output(forms, self._view(view, data, comparison, forms), self._pictures)
 
-    def _view(self, view: str, data: ReportData, comparison: ComparisonData | None) -> View:
+    def _view(self, view: str, data: ReportData, comparison: ComparisonData | None, beside: Forms) -> View:
         from polynb.views.explorer import assembly
 
         items = [] if view == "verdict" else assembly.items_of(self._report, self._documents)
         if view == "graph":
             items = [item for item in items if item.witness]
-        graphs = view in ("full", "graph")
+        graphs, room = view in ("full", "graph"), assembly.room_beside(beside)
         return replace(
-            self._pictures.view(items, graphs=graphs) if self._pictures else assembly.view_of(items, {}, ()),
+            self._pictures.view(items, graphs=graphs, room=room) if self._pictures else assembly.view_of(items, {}, ()),
             verdict=assembly.verdict_of(data),
             comparison=assembly.comparison_of(comparison) if comparison else None,
             graphs_only=view == "graph",
@@ -257,11 +259,11 @@ class Report:
         return (search.instance for file in self._report.files for search in file.searches if search.instance)
 
 
-def _view_alone(entry: plain.Entry, document: Document, pictures: Pictures | None) -> View:
-    from polynb.views.explorer.assembly import Item, view_of
+def _view_alone(entry: plain.Entry, document: Document, pictures: Pictures | None, beside: Forms) -> View:
+    from polynb.views.explorer.assembly import Item, room_beside, view_of
 
     item = Item(entry, document)
-    return pictures.view_alone(item) if pictures else view_of([item], {}, ())
+    return pictures.view_alone(item, room_beside(beside)) if pictures else view_of([item], {}, ())
 
 
 def _output(forms: Forms, view: View, pictures: Pictures | None) -> Output:

@@ -19,6 +19,7 @@ _MOST_ARROWS = 120
 _NEARBY_NODES = 20
 _WITNESS_STEPS = 24
 _OPENED_NODES = 24
+_MOST_FOLDS_TRIED = 4
 # Telling an accepted step costs far more than trying a refused one.
 _MOST_STEPS_TOLD = 25_000
 _MOST_STEPS_TRIED = 200_000
@@ -72,10 +73,22 @@ def graph_data(
     if space.count <= MOST_NODES:
         return _states(space, witness, MOST_NODES)
     if witness is None and may_fold and len(space.fields) > 1:
-        folded = _folded(space, space.fields[:1], None)
+        folded = _folded(space, by_control(space)[:1], None)
         if len(folded.nodes) > 1:
             return folded
     return _states(space, witness, _NEARBY_NODES)
+
+
+def by_control(space: StateSpace) -> list[str]:
+    """The fields, the likeliest to part the states into a few telling groups first: enums, then numbers, then maps."""
+
+    def rank(value: Json) -> int:
+        if isinstance(value, str) or (isinstance(value, dict) and "$" in value):
+            return 0
+        return 2 if isinstance(value, dict | list) else 1
+
+    initial = space.state(0)
+    return sorted(space.fields, key=lambda field: rank(initial[field]))
 
 
 def around(space: StateSpace, index: int) -> GraphData:
@@ -96,7 +109,8 @@ def opened(space: StateSpace, within: dict[str, Json], by: Sequence[str] = ()) -
     members = space.members(within, _OPENED_NODES + 1)
     if len(members) > _OPENED_NODES:
         # A fold by the only field that is left would be the states themselves.
-        for field in [field for field in space.fields if field not in within][:-1]:
+        left = [field for field in by_control(space) if field not in within]
+        for field in left[: min(len(left) - 1, _MOST_FOLDS_TRIED)]:
             folded = _folded(space, [field], None, within, where)
             if len(folded.nodes) > 1:
                 return folded

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING
 from polynb.checker.report import Json
 from polynb.diagnostics import Severity, Verdict
 from polynb.views.comparison import ComparisonData, comparison_html
-from polynb.views.report_data import MEANINGS, EntryData, ReportData, RowData, WitnessData
-from polynb.views.words import clip, counted, value_text
+from polynb.views.report_data import MEANINGS, UNREACHED, EntryData, ReportData, RowData, WitnessData
+from polynb.views.words import clip, counted, is_items, value_text
 
 if TYPE_CHECKING:
     from polynb.views.graph_data import GraphData
@@ -123,15 +123,18 @@ def _notes(report: ReportData) -> Iterator[str]:
 
 
 def _witness(witness: WitnessData, *, is_open: bool) -> str:
-    fields = list(witness.initial)
+    if not witness.reached:
+        return f"<div>{UNREACHED}</div>" + block("\n".join(witness.footnotes))
+    # Where states are of several instances, some come into being on the way.
+    fields = list(dict.fromkeys([*witness.initial, *(field for row in witness.rows for field in row.post)]))
     if len(fields) > _MOST_COLUMNS:
-        fields = [field for field in fields if any(row.pre[field] != row.post[field] for row in witness.rows)]
+        fields = [field for field in fields if any(row.pre.get(field) != row.post.get(field) for row in witness.rows)]
     unchanged = ", ".join(f"{f} = {value_text(value)}" for f, value in witness.initial.items() if f not in fields)
     extra = [""] if any(row.remarks for row in witness.rows) else []
     columns = len(fields) + len(extra) + 2
     rows = [_row(["step", "input", *map(escape, fields), *extra], "th")]
     rows.append(
-        _row(["0", "<i>initial</i>", *(_value(witness.initial[f], witness.initial[f]) for f in fields), *extra])
+        _row(["0", "<i>initial</i>", *(_value(value, value) for value in map(witness.initial.get, fields)), *extra])
     )
     previous = 0
     for row in witness.rows:
@@ -153,7 +156,7 @@ def _witness(witness: WitnessData, *, is_open: bool) -> str:
 
 
 def _step(row: RowData, fields: Sequence[str], with_remarks: bool) -> str:
-    cells = [str(row.number), escape(clip(row.input, 200)), *(_value(row.post[f], row.pre[f]) for f in fields)]
+    cells = [str(row.number), escape(clip(row.input, 200)), *(_value(row.post.get(f), row.pre.get(f)) for f in fields)]
     return _row([*cells, escape(clip("; ".join(row.remarks), 200))] if with_remarks else cells)
 
 
@@ -184,7 +187,7 @@ def _value(value: Json, before: Json) -> str:
 def _parts(value: Json) -> Mapping[str, Json]:
     if isinstance(value, list):
         return {str(index): part for index, part in enumerate(value)}
-    return value if isinstance(value, dict) else {}
+    return value if isinstance(value, dict) and not is_items(value) else {}
 
 
 def _figure(graph: GraphData) -> str:

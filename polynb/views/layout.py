@@ -23,10 +23,10 @@ class LayoutFailed(Exception):
 def lay_out(dot: str, program: str, seconds: float, form: str = "svg") -> str:
     """What the Graphviz `program`, such as "dot", draws within `seconds`, in the output format `form`."""
     with _TURN:
-        try:
+        try:  # With too little memory, even the deadline's thread fails to start.
             return _render(dot, program, seconds, form)
-        except (wasmtime.Trap, wasmtime.WasmtimeError) as failure:
-            raise LayoutFailed(str(failure).strip().split("\n")[-1].strip()) from failure
+        except (wasmtime.Trap, wasmtime.WasmtimeError, MemoryError, RuntimeError) as failure:
+            raise LayoutFailed(str(failure).strip().split("\n")[-1].strip() or "out of memory") from failure
 
 
 def _render(dot: str, program: str, seconds: float, form: str) -> str:

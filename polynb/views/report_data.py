@@ -27,6 +27,7 @@ class WitnessData(Struct, frozen=True):
     cycle: int | None  # the number of the cycle's first step
     ending: str | None
     footnotes: tuple[str, ...]
+    reached: bool = True
 
 
 class EntryData(Struct, frozen=True):
@@ -66,6 +67,7 @@ MEANINGS = {
     Verdict.UNDERPOWERED: "the check was weaker than the language requires",
     Verdict.REFUSED: "the program has errors",
 }
+UNREACHED = "no step of this instance emits it"
 STALE = "the source has changed since this report was made; run the check again"
 
 
@@ -134,6 +136,7 @@ def witness_data(witness: Witness, longest: int | None = None) -> WitnessData:
         cycle=None if witness.cycle is None else witness.cycle + 1,
         ending=refusals_text(witness.then) if witness.then else None,
         footnotes=tuple(map(visible, (*fairness, *witness.delivery))),
+        reached=witness.reach is None,
     )
 
 
@@ -161,6 +164,8 @@ def _notes(report: Report, documents: Mapping[str, Document]) -> Iterator[tuple[
     for file in report.files:
         for skipped in file.not_run:
             yield "not run", f"{skipped.subject}: {skipped.reason}"
+    if report.verdict is Verdict.CLEAN and not searches:
+        yield "", "there was no machine to search"
     for search in searches:
         for effect in search.retry:
             yield "retry-safe", f"{effect.kind}, {counted(effect.attempts, 'attempt')}: {effect.text}"

@@ -12,6 +12,8 @@ _SECONDS = 3.0
 _NEEDLESS = re.compile(r"<\?xml.*?\?>|<!DOCTYPE.*?>|<!--.*?-->|<title>.*?</title>", re.DOTALL)
 _TAG = re.compile(r"<[^>]*>")
 _REPEATED = re.compile(r' (?:id|class|xml:space|text-anchor(?=="middle")|font-family)="[^"]*"')
+_GEOMETRY = re.compile(r' (?:d|x|y|font-size)="[^"]*"')
+_DECIMAL = re.compile(r"-?\d+\.\d+")
 _SHARED = '<svg font-family="Helvetica,Arial,sans-serif" text-anchor="middle" xml:space="preserve"'
 
 
@@ -27,5 +29,9 @@ def graph_svg(graph: GraphData) -> str:
 def _draw(dot: str) -> str:
     """A notebook keeps each picture, so what no viewer needs is dropped, and what each text repeats is said once."""
     svg = _NEEDLESS.sub("", lay_out(dot, "dot", _SECONDS))
-    svg = _TAG.sub(lambda tag: _REPEATED.sub("", tag[0]), svg)
+    svg = _TAG.sub(lambda tag: _GEOMETRY.sub(_rounded, _REPEATED.sub("", tag[0])), svg)
     return re.sub(r">\n+<", "><", svg).strip().replace("<svg", _SHARED, 1) + "\n"
+
+
+def _rounded(attribute: re.Match[str]) -> str:
+    return _DECIMAL.sub(lambda number: str(round(float(number[0]))), attribute[0])

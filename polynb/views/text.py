@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from polynb.views.report_data import EntryData, ReportData, WitnessData
+from polynb.views.report_data import UNREACHED, EntryData, ReportData, WitnessData
 from polynb.views.words import counted, pad, state_text, width
 
 
@@ -41,7 +41,9 @@ def entry_lines(entry: EntryData) -> Iterator[str]:
 
 def witness_lines(witness: WitnessData) -> Iterator[str]:
     yield f"{witness.title}:"
-    if not witness.rows:
+    if not witness.reached:
+        yield f"  {UNREACHED}"
+    elif not witness.rows:
         yield f"  initially {state_text(witness.initial)}    {witness.ending or ''}".rstrip()
     table = [(row.input, state_text(row.pre), state_text(row.post)) for row in witness.rows]
     columns = [max(map(width, column)) for column in zip(*table, strict=True)]

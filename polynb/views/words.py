@@ -9,6 +9,7 @@ from polynb.checker.options import Progress
 from polynb.checker.report import Json, SearchReport, Step
 
 _PLAIN = re.compile(r"[A-Za-z_$][\w$#.-]*")
+_ITEMS = re.compile(r"i[1-9]\d*")
 # Controls, surrogates, line separators, and the format characters, which can hide or reorder text.
 _UNSEEN = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 
@@ -46,6 +47,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
+def is_items(value: Json) -> bool:
+    named = isinstance(value, dict) and value.keys() == {"name", "count"} and type(value["count"]) is int
+    return named and _ITEMS.fullmatch(str(value["name"])) is not None
+
+
 def value_text(value: Json) -> str:
     match value:
         case None:
@@ -56,6 +62,8 @@ def value_text(value: Json) -> str:
             return value if _PLAIN.fullmatch(value) else visible(json.dumps(value, ensure_ascii=False))
         case list() | tuple():
             return f"[{', '.join(map(value_text, value))}]"
+        case dict() if is_items(value):
+            return f"{value['name']}({counted(value['count'], 'item')})"
         case dict():
             entries = ", ".join(f"{key}: {value_text(part)}" for key, part in value.items() if key != "$")
             return f"{value.get('$', '')}{{{entries}}}"

@@ -10,14 +10,14 @@ from polynb.views.comparison import ComparisonData
 from polynb.views.explorer import saved
 from polynb.views.explorer.atlas import Atlas
 from polynb.views.explorer.traces import trace_of
-from polynb.views.report_data import MEANINGS, ReportData, entry_data, listed
+from polynb.views.report_data import MEANINGS, UNREACHED, ReportData, entry_data, listed
 from polynb.views.words import clip, visible
 
 _MOST_ENTRIES = 100
-# In characters. Witnesses come first, and pictures past each machine's first take what is left of a smaller share.
+# In characters. Witnesses come first, and pictures past each machine's first take what is left of a smaller room.
 _ROOM_FOR_WITNESSES = 120_000
-_ROOM_FOR_PICTURES = 48_000
-_MOST_FURTHER_PICTURES = 8
+ROOM = 64_000
+_MOST_FURTHER_PICTURES = 12
 _LONGEST_WHOLE_SOURCE = 10_000
 _MOST_LINES_OF_A_HANDLER = 80
 
@@ -35,7 +35,9 @@ class Item(Struct, frozen=True):
 
     @property
     def witness(self) -> Witness | None:
-        return self.entry.witness
+        """None also where the search never reached the fault, and so has no steps to show."""
+        witness = self.entry.witness
+        return None if witness and witness.reach else witness
 
 
 class Picture(Struct, frozen=True):
@@ -62,6 +64,11 @@ def comparison_of(comparison: ComparisonData) -> saved.Comparison:
     return saved.Comparison(comparison.summary, changes, len(comparison.changes) - len(changes))
 
 
+def room_beside(forms: Mapping[str, str]) -> int:
+    """The room that keeps a whole output under 100 kB. A view grows by about a quarter when its quotes are escaped."""
+    return min(ROOM, (95_000 - sum(map(len, forms.values()))) * 4 // 5)
+
+
 def verdict_of(report: ReportData) -> saved.Verdict:
     return saved.Verdict(
         report.verdict,
@@ -71,7 +78,9 @@ def verdict_of(report: ReportData) -> saved.Verdict:
     )
 
 
-def view_of(items: Sequence[Item], atlases: Mapping[str, Atlas], pictures: Sequence[Picture]) -> saved.View:
+def view_of(
+    items: Sequence[Item], atlases: Mapping[str, Atlas], pictures: Sequence[Picture], room: int = ROOM
+) -> saved.View:
     """`atlases` say why actions are refused, and only the machines of `pictures` are drawn."""
     shown = items[:_MOST_ENTRIES]
     documents = {item.machine: item.document for item in shown if item.witness}
@@ -93,9 +102,9 @@ def view_of(items: Sequence[Item], atlases: Mapping[str, Atlas], pictures: Seque
     spent += sum(min(len(document.text), _LONGEST_WHOLE_SOURCE) for document in set(documents.values()))
     further = ((p.atlas, request) for p in pictures for request in _further(p, entries, names.index(p.atlas.name)))
     for _, (atlas, request) in zip(range(_MOST_FURTHER_PICTURES), further, strict=False):
-        if spent < _ROOM_FOR_PICTURES and (scene := atlas.scene(request)):
+        if spent < room and (scene := atlas.scene(request)):
             spent += len(saved.encoded(scene))
-            if spent <= _ROOM_FOR_PICTURES:
+            if spent <= room:
                 scenes[atlas.name].append(scene)
 
     sources = list(dict.fromkeys(documents.values()))
@@ -118,7 +127,7 @@ def view_of(items: Sequence[Item], atlases: Mapping[str, Atlas], pictures: Seque
 
 
 def _trace(witness: Witness, atlas: Atlas | None) -> saved.Trace:
-    return atlas.trace(witness) if atlas else trace_of(witness, lambda _: None, None)
+    return atlas.trace(witness) if atlas and witness.id in atlas.witnesses else trace_of(witness, lambda _: None, None)
 
 
 def _further(picture: Picture, entries: Sequence[saved.Entry], machine: int) -> Iterator[saved.Request]:
@@ -133,7 +142,10 @@ def _further(picture: Picture, entries: Sequence[saved.Entry], machine: int) -> 
 
 def _entry(item: Item, machine: int | None, trace: saved.Trace | None) -> saved.Entry:
     data = entry_data(item.entry, item.document, split_lines(item.document.text), longest=0, prefix=item.prefix)
-    unshown = (f"{data.witness.title}: print the report to see it",) if data.witness and not trace else ()
+    unshown: tuple[str, ...] = ()
+    if data.witness and not trace:
+        too_many = (f"{data.witness.title}: print the report to see it",)
+        unshown = too_many if item.witness else (UNREACHED, *data.witness.footnotes)
     return saved.Entry(
         data.title,
         data.severity,

@@ -22,7 +22,11 @@ if TYPE_CHECKING:
 
 # Limits are counted in steps, not seconds, so that an output is the same on every run.
 _MOST_STEPS_ASKED_WHY = 30_000
-_MOST_STEPS_FOLDED = 10_000_000
+_MOST_STEPS_FOLDED = 120_000_000
+# Who has waited for millions of states will wait a little longer for their picture.
+_MOST_STEPS_FOLDED_OF_MILLIONS = 500_000_000
+_MOST_STEPS_FOLDED_AHEAD = 40_000_000
+_MOST_STATES_FOLDED_AHEAD = 1_000_000
 
 
 class Atlas:
@@ -41,7 +45,11 @@ class Atlas:
         self.witnesses = {witness.id: witness for witness in witnesses}
         self.first_witness = next(iter(witnesses), None)
         # Folding takes every step again, which a picture that nobody asked for must not cost.
-        self._folds_quickly = space.complete and space.count * space.input_count <= _MOST_STEPS_FOLDED
+        steps = max(1, space.count * space.input_count)
+        most = _MOST_STEPS_FOLDED_OF_MILLIONS if space.count > 1_000_000 else _MOST_STEPS_FOLDED
+        self._folds_quickly = space.complete and steps <= most
+        self._folds_ahead = min(_MOST_STEPS_FOLDED_AHEAD // steps, _MOST_STATES_FOLDED_AHEAD // space.count)
+        self._control = tuple(graph_data.by_control(space)[:1])
         self._graphs: dict[Request, GraphData] = {}
         self._scenes: dict[Request, saved.Scene | None] = {}
         self._traces: dict[str, saved.Trace] = {}
@@ -61,7 +69,7 @@ class Atlas:
             plain = all(step.result == "accepted" for step in witness.trace)
             return Request() if plain and self.count <= MOST_NODES else Request(witness=witness.id)
         if self.count > MOST_NODES and (self._folds_quickly or (patient and self._complete)) and self.fields[1:]:
-            folded = Request(by=self.fields[:1])
+            folded = Request(by=self._control)
             if (graph := self.graph(folded)) and len(graph.nodes) > 1:
                 return folded
         return Request()
@@ -70,12 +78,13 @@ class Atlas:
         """What a reader with no kernel is likeliest to ask for next: a fold, and each of its groups opened."""
         if self.count <= MOST_NODES and not first.by:
             return
-        if not (self._folds_quickly and self.fields[1:]):
+        if not (self._complete and self._folds_ahead and self.fields[1:]):
             return
-        folded = first if first.by else Request(by=self.fields[:1])
+        folded = first if first.by else Request(by=self._control)
         yield folded
         graph = self.graph(folded)
-        yield from (Request(within=folded.by, member=node.first) for node in (graph.nodes if graph else ()))
+        groups = graph.nodes[: self._folds_ahead] if graph else ()
+        yield from (Request(within=folded.by, member=node.first) for node in groups)
 
     def graph(self, request: Request) -> GraphData | None:
         """None if it was not made while the states were at hand."""
@@ -90,7 +99,10 @@ class Atlas:
         """None also if it cannot be laid out in time."""
         if request not in self._scenes and (space := self.space):
             try:
-                self._scenes[request] = scene_of(space, self.draw(space, request), request, self._why_not())
+                graph = self.draw(space, request)
+                drawn_with = 0 if request.within or request.around is not None else 1
+                shared = request.witness is None and len(self.witnesses) > drawn_with
+                self._scenes[request] = scene_of(space, graph, request, self._why_not(), shared=shared)
             except LayoutFailed:
                 self._scenes[request] = None
         return self._scenes.get(request)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from polynb.checker.report import Json
 from polynb.views.explorer.saved import Path
+from polynb.views.words import is_items
 
 
 def changes(before: Json, after: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:
@@ -21,7 +22,7 @@ def changes(before: Json, after: Json, path: Path = ()) -> Iterator[tuple[Path, 
 
 
 def _same_shape(before: Json, after: Json) -> bool:
-    both = isinstance(before, dict) and isinstance(after, dict)
+    both = isinstance(before, dict) and isinstance(after, dict) and not is_items(after)
     return both and before.keys() == after.keys() and before.get("$") == after.get("$")
 
 

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from polynb.checker.report import Json
-from polynb.views.words import value_text
+from polynb.views.words import is_items, value_text
 
 MIME = "application/vnd.polynb.v1+json"
 
@@ -109,7 +109,7 @@ class Arrow(Part, frozen=True):
     ends: tuple[int, int]
     curve: tuple[int, ...]  # x and y of a Bézier spline's points, then of the arrow's tip
     label: tuple[str, ...]
-    at: tuple[int, int] | None = None  # the label's centre; None if there was no time to place labels
+    at: tuple[int, int] | None = None  # the label's centre; None for an arrow that passes behind, unlabelled
     refused: bool = False
 
 
@@ -208,6 +208,8 @@ def encoded(part: Part) -> str:
 
 def spelt(value: Json) -> Json:
     """`value` with each string as poly writes it, and as a string each number that JavaScript would round."""
+    if is_items(value):
+        return value_text(value)
     if isinstance(value, dict):
         return {key: part if key == "$" else spelt(part) for key, part in value.items()}
     if isinstance(value, list | tuple):

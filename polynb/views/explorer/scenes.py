@@ -20,7 +20,10 @@ _MOST_HOPS = 30  # of a path, before the first of its states that is drawn
 _BADGE_COLUMNS = 3  # beside a label, for the number of a witness's step
 
 
-def scene_of(space: StateSpace, graph: GraphData, request: saved.Request, why_not: WhyNot) -> saved.Scene:
+def scene_of(
+    space: StateSpace, graph: GraphData, request: saved.Request, why_not: WhyNot, *, shared: bool
+) -> saved.Scene:
+    """A `shared` scene serves several witnesses, so any of its arrows may come to carry a step's number."""
     folded = graph.view == "folded"
     states = {} if folded else {node.first: node for node in graph.nodes if node.states}
     parents = {node.id: states[up] for index, node in states.items() if (up := space.parent(index)) in states}
@@ -33,7 +36,7 @@ def scene_of(space: StateSpace, graph: GraphData, request: saved.Request, why_no
         Link(
             numbers[arrow.source],
             numbers[arrow.target],
-            max(map(width, lines)) + _BADGE_COLUMNS + (digits if arrow.witness_steps else 0),
+            max(map(width, lines)) + (_BADGE_COLUMNS + digits if arrow.witness_steps or shared else 1),
             len(lines),
             bool(arrow.witness_steps),
         )

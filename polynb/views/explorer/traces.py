@@ -8,10 +8,7 @@ from polynb.views.explorer.why_not import Table, WhyNot
 from polynb.views.words import clip, input_text, step_remarks, value_text, visible
 
 MOST_STEPS = 2_000
-_REMARKS = {
-    "unconstrained": "needs an outcome or a timer that nothing asked for, or a message from another machine",
-    "not-reached-in-instance": "not reached in this instance",
-}
+_UNCONSTRAINED = "This witness needs an outcome or a timer that nothing asked for, or a message from another machine."
 
 
 def trace_of(witness: Witness, why_not: WhyNot, graph: saved.Request | None) -> saved.Trace:
@@ -38,7 +35,7 @@ def trace_of(witness: Witness, why_not: WhyNot, graph: saved.Request | None) -> 
         refused[0],
         None if witness.cycle is None else witness.cycle + 1,
         tuple(saved.Fair(visible(group.name), group.status, group.step + 1) for group in witness.fairness),
-        tuple(_REMARKS[quality] for quality in (witness.environment, witness.reach) if quality in _REMARKS),
+        (_UNCONSTRAINED,) if witness.environment == "unconstrained" else (),
         tuple(map(visible, witness.delivery)),
         graph,
     )

@@ -93,19 +93,20 @@ export function onKeys(element: Element, actions: Record<string, () => void>): v
 /** Calls `react` when `element` is first laid out, and whenever its width changes. */
 export function onWidth(element: Element, react: () => void): void {
   let width = 0;
-  new ResizeObserver(() => {
+  const measure = () => {
     if (element.clientWidth && element.clientWidth !== width) {
       width = element.clientWidth;
-      // In the next frame, since `react` may itself change a size that is observed.
-      requestAnimationFrame(react);
+      react();
     }
-  }).observe(element);
+  };
+  // In the next frame, since `react` may itself change a size that is observed.
+  new ResizeObserver(() => requestAnimationFrame(measure)).observe(element);
 }
 
 /** Scrolls `pane` alone, where `scrollIntoView` would move the notebook too. */
-export function reveal(pane: HTMLElement, first: Element, last: Element = first, margin = 8): void {
+export function reveal(pane: HTMLElement, row: Element, margin: number): void {
   const frame = pane.getBoundingClientRect();
-  const above = first.getBoundingClientRect().top - frame.top - margin;
-  const below = last.getBoundingClientRect().bottom - frame.top - pane.clientHeight + 8;
+  const above = row.getBoundingClientRect().top - frame.top - margin;
+  const below = row.getBoundingClientRect().bottom - frame.top - pane.clientHeight + 26;
   pane.scrollTop += Math.min(above, Math.max(0, below));
 }

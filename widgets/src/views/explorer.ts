@@ -19,7 +19,8 @@ export function explorerView(view: View, machine: Machine, entry: Entry | null, 
   const source = view.sources[machine.source ?? -1];
   const [first] = machine.scenes;
   const wanted = view.graphsOnly && first?.request.by.length ? null : (trace?.graph ?? null);
-  const graph = first ? new GraphPanel(machine, first, wanted, cursor, kernel) : null;
+  // A witness that names no picture does not run through this machine's states.
+  const graph = first && (!trace || trace.graph) ? new GraphPanel(machine, first, wanted, cursor, kernel) : null;
   const steps = trace && !view.graphsOnly ? tableView(cursor) : null;
 
   const element = h(
@@ -28,7 +29,7 @@ export function explorerView(view: View, machine: Machine, entry: Entry | null, 
     trace && h('div', 'pn-bar', stepperView(cursor), steps && steps.filter),
     steps && cursor.loop > 0 && lassoView(cursor),
     steps && h('div', 'pn-panes', steps.table, source ? sourceView(source, cursor, entry?.at ?? 0) : null),
-    ...(trace?.remarks ?? []).map(remark => h('div', 'pn-remark', `This witness: ${remark}.`)),
+    ...(trace?.remarks ?? []).map(remark => h('div', 'pn-remark', remark)),
     trace && trace.footnotes.length > 0 && h('div', 'pn-remark pn-block', trace.footnotes.join('\n')),
     graph && graph.element,
     inspectorView(cursor, kernel, machine.name, picked => graph && graph.actionFor(picked))

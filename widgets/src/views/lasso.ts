@@ -9,7 +9,7 @@ const STATION = 10;
 const CHARACTER = 6.7;
 const MIDDLE = RADIUS + 30;
 const MOST_ON_STEM = 3;
-const MOST_ON_RING = 10;
+const MOST_ON_RING = 7;
 const MOST_NAMED_ON_RING = 6;
 
 /** The rows after `from`, up to `to`: one step, or several where there is no room for each. */
@@ -26,7 +26,7 @@ export function lassoView(cursor: Cursor): HTMLElement {
     const element = svg(
       'g',
       { class: `pn-arrow pn-walked ${classes}` },
-      svg('path', { class: 'pn-curve', d: path, 'stroke-dasharray': to - from > 1 ? '2 4' : 'none' }),
+      svg('path', { class: 'pn-curve', d: path, 'stroke-dasharray': to - from > 1 && to <= entrance ? '2 4' : 'none' }),
       arrowHead(...head),
       label
     );
@@ -49,7 +49,7 @@ export function lassoView(cursor: Cursor): HTMLElement {
   const stem = stemStretches(entrance);
   for (const stretch of stem) {
     const name = nameOf(stretch);
-    const end = x + Math.max(64, name.length * CHARACTER + 44);
+    const end = x + Math.max(96, name.length * CHARACTER + 44);
     const tip = end - STATION - 3;
     const label = svg('text', { x: (x + end) / 2, y: MIDDLE - 12 }, name);
     link(stretch, '', `M${x} ${MIDDLE}H${tip - 6}`, [[tip - 8, MIDDLE], [tip, MIDDLE]], label);
@@ -57,7 +57,7 @@ export function lassoView(cursor: Cursor): HTMLElement {
     x = end;
   }
   if (stem.length) {
-    links.append(svg('text', { class: 'pn-caption', x: x / 2, y: MIDDLE + 24 }, `stem, ${counted(stepOf(entrance), 'step')}`));
+    links.append(svg('text', { class: 'pn-caption', x: x / 2 - 8, y: MIDDLE + 24 }, `stem, ${counted(stepOf(entrance), 'step')}`));
   }
 
   const ring = ringStretches(entrance, cursor.last);

@@ -1,7 +1,7 @@
 // The program's text, with the handler of the cursor's step lit.
 
 import type { Cursor } from './cursor';
-import { type Child, h, onWidth, reveal, set } from './dom';
+import { type Child, h, onWidth, set } from './dom';
 import type { Source } from './schema';
 
 // A comment, a string, or a word that may be a keyword: one that does not name a field.
@@ -50,7 +50,11 @@ export function sourceView(source: Source, cursor: Cursor, fault: number): HTMLE
       element.classList.toggle('pn-refusing', at === row?.move?.refusedAt);
     }
     const lit = lines.filter(({ at }) => (handler ? first <= at && at <= last : at === fault));
-    if (lit[0]) reveal(pane, lit[0].element, lit.at(-1)?.element, 18);
+    const [top, bottom] = [lit[0]?.element, lit.at(-1)?.element];
+    if (top && bottom) {
+      const spare = pane.clientHeight - (bottom.offsetTop + bottom.offsetHeight - top.offsetTop);
+      pane.scrollTop = top.offsetTop - Math.max(8, spare / 2);
+    }
   };
   cursor.follow(update);
   onWidth(pane, update);

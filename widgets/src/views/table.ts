@@ -21,7 +21,7 @@ export function outcomes(move: Move | null): HTMLElement[] {
 export function tableView(cursor: Cursor): { filter: HTMLElement; table: HTMLElement } {
   const { rows } = cursor;
   const initial = rows[0]?.state ?? {};
-  const fields = Object.keys(initial);
+  const fields = [...new Set(rows.flatMap(row => Object.keys(row.state)))];
   const changes = (field: string) => rows.some(row => !same(row.state[field], initial[field]));
   const shown = new Set(fields.length > MOST_FIELDS ? fields.filter(changes) : fields);
   const wide = new Set(fields.filter(field => rows.some(row => valueText(row.state[field]).length > WIDEST_VALUE)));
@@ -65,7 +65,7 @@ export function tableView(cursor: Cursor): { filter: HTMLElement; table: HTMLEle
   function update(): void {
     current?.removeAttribute('aria-current');
     current = cursor.row && elements[cursor.index];
-    if (current) reveal(pane, set(current, { 'aria-current': 'step' }), current, HEADER_HEIGHT);
+    if (current) reveal(pane, set(current, { 'aria-current': 'step' }), HEADER_HEIGHT);
   }
 
   const chips = fields.map(field => {

@@ -36,7 +36,9 @@ export function changed(state: State, path: Key[], part: Value): State {
     if (isObject(value)) return { ...value, [key]: replace(value[key], rest) };
     throw new TypeError('a step changes a part that its state lacks');
   };
-  return path.length ? (replace(state, path) as State) : state;
+  const result = replace(state, path);
+  if (!isObject(result)) throw new TypeError('a step gives no state');
+  return result;
 }
 
 /** `value`, marked where it differs from `before`. If `brief`, what is unchanged inside it is left out. */

@@ -43,15 +43,18 @@ function arrowElement({ curve, label, at, refused }: Arrow, steps: number[]): SV
   if (curve.length < 10) return element;
   const [end, tip] = [curve.slice(-4, -2) as Point, curve.slice(-2) as Point];
   const path = `M${curve.slice(0, 2).join(' ')}C${curve.slice(2, -2).join(' ')}`;
-  element.append(svg('title', {}, label.join(', ')), svg('path', { class: 'pn-curve', d: path }), arrowHead(end, tip));
-  if (!at) return element;
+  element.append(svg('path', { class: 'pn-curve', d: path }), arrowHead(end, tip));
+  // An arrow that was given no room is labelled at its middle, and only while it matters.
+  element.classList.toggle('pn-behind', !at);
+  const middle = (axis: number) => [1, 3, 3, 1].reduce((sum, weight, point) => sum + (weight * (curve[2 * point + axis] ?? 0)) / 8, 0);
+  const [atX, atY] = at ? [at[0], at[1] - 3] : [middle(0), middle(1)];
   const badge = steps.length ? Math.max(15, String(steps.at(-1)).length * 6 + 7) : 0;
   const width = Math.max(0, ...label.map(line => line.length)) * LABEL_CHARACTER;
-  const [x, top] = [at[0] + (badge && badge + 3) / 2, at[1] - 1 - ((label.length - 1) * LABEL_LINE) / 2];
+  const [x, top] = [atX + (badge && badge + 3) / 2, atY - ((label.length - 1) * LABEL_LINE) / 2];
   element.append(...label.map((line, row) => svg('text', { x, y: top + row * LABEL_LINE }, line)));
   if (badge) {
     const shape = svg('rect', { x: -badge / 2, y: -7.5, width: badge, height: 15, rx: 7.5 });
-    const place = `translate(${x - width / 2 - 3 - badge / 2} ${at[1] - 2})`;
+    const place = `translate(${x - width / 2 - 3 - badge / 2} ${atY})`;
     element.append(svg('g', { class: 'pn-step-badge', transform: place }, shape, svg('text', {}, String(steps[0]))));
   }
   return element;
@@ -122,6 +125,7 @@ export class Drawing {
     for (const [arrow, element] of this.arrows) {
       element.classList.toggle('pn-current', arrow === taken);
       element.classList.toggle('pn-on-path', path.has(arrow));
+      element.classList.toggle('pn-leaving', cursor.picked !== null && scene.nodes[arrow.ends[0]] === current);
     }
     const badge = taken && this.arrows.get(taken)?.querySelector('.pn-step-badge text');
     if (badge) badge.textContent = String(cursor.row?.step);

@@ -13,8 +13,9 @@ const LOOKS: [Look, string][] = [
 ];
 const ARROWS: [string, string][] = [
   ['pn-walked', 'witness'],
-  ['pn-walked pn-loop', 'its loop'],
-  ['pn-walked pn-is-refused', 'no step is taken']
+  ['pn-walked pn-loop', 'its loop (square numbers)'],
+  ['pn-walked pn-is-refused', 'refused'],
+  ['pn-behind', 'other steps, named on a click']
 ];
 
 function item(words: string, classes: string, ...shapes: SVGElement[]): HTMLElement {

@@ -3,9 +3,9 @@
 import { clamp, fill, h, onWidth, set, svg } from '../dom';
 import type { GraphNode } from '../schema';
 
-const HEIGHTS = [110, 460] as const;
+const HEIGHTS = [110, 480] as const;
 // Below this, labels cannot be read, so a large graph opens on the cursor and not whole.
-const LEAST_LEGIBLE = 0.68;
+const LEAST_LEGIBLE = 0.6;
 const DRAG_PIXELS = 4;
 
 export class Viewport {
@@ -69,7 +69,7 @@ export class Viewport {
 
   private reset(): void {
     const whole = this.fitting(HEIGHTS[1]);
-    const scale = whole < LEAST_LEGIBLE ? 0.85 : whole;
+    const scale = whole < LEAST_LEGIBLE ? 0.8 : whole;
     this.height = Math.round(clamp(this.size.height * scale, ...HEIGHTS));
     set(this.canvas, { height: this.height });
     this.centre(scale);
