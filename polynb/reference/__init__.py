@@ -76,18 +76,16 @@ class Program:
             machine.initial = initial
         return machine
 
-    def configuration(
-        self, module: str, name: str, representatives: int | None = None, *, channel: bool = False
-    ) -> Configuration:
+    def configuration(self, module: str, name: str, representatives: int | None = None) -> Configuration:
         """A declared configuration, a channel's, or that of several channels named as `a+b`.
 
-        `channel` chooses the channel's where a declared one has the same name.
+        `channel c` names the channel's even where a declared one is called `c` too.
         """
         names, machines = self._modules[module], Machines(self._modules)
-        written = [node for node in only(tree.Configuration, names.declarations) if node.name.text == name]
-        if written and not channel:
-            return Configuration(declared_layout(names, written[0], machines), machines, representatives)
-        return Configuration(channel_layout(names, name, machines), machines, representatives)
+        for node in only(tree.Configuration, names.declarations):
+            if node.name.text == name:
+                return Configuration(declared_layout(names, node, machines), machines, representatives)
+        return Configuration(channel_layout(names, name.removeprefix("channel "), machines), machines, representatives)
 
     def family(self, module: str, parent_name: str, representatives: int | None = None) -> Family:
         """A machine with its attached children."""

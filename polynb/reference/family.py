@@ -52,13 +52,13 @@ class Family(System[Offer, Node]):
         self._relatives: dict[bytes, Relative] = {}
         self._offers: dict[tuple[str, str], list[Offer]] = {}
         children = machine.statements.children
-        groups = {key: Group(machines[child], None, indexed=False) for key, child in children.items()}
+        singles = {key: machines[child] for key, child in children.items()} | {PARENT: machine}
+        groups = {}
         for tag, indices in machine.statements.families.items():
-            members = [(index, f"{tag}{index}") for index in sorted(indices)]
+            members = [(index, f"{tag}{index}") for index in range(min(indices), max(indices) + 1)]
             groups[tag] = Group(machines[children[members[0][1]]], members)
-        groups[PARENT] = Group(machine, None, indexed=False)
         start = (self.relative(PARENT, machine, machine.initial),)
-        overview = Overview(machine.names, groups, self.frame(start), family=True)
+        overview = Overview(machine.names, groups, self.frame(start), singles)
         written = only(tree.ComposeInvariant, machine.names.machines[parent.rpartition(".")[2]].members)
         super().__init__(start, [overview.invariant(node.name.text, node.condition) for node in written], "PL5001")
 

@@ -43,11 +43,16 @@ class Group(NamedTuple):
 
 
 class Overview(Expressions):
-    """`first` is the frame of the first state, which `init` reads. In a `family`, a group is a child's tag."""
+    """`first` is the frame of the first state, which `init` reads.
 
-    def __init__(self, names: Names, groups: dict[str, Group], first: Frame, family: bool = False) -> None:
+    `family` gives the machine of a parent and of each of its keys; the groups are then its indexed tags.
+    """
+
+    def __init__(
+        self, names: Names, groups: dict[str, Group], first: Frame, family: dict[str, Semantics] | None = None
+    ) -> None:
         super().__init__(names, None)
-        self.groups, self._first, self._family = groups, first, family
+        self.groups, self._first, self._family = groups, first, family or {}
 
     def invariant(self, name: str, body: tree.Expr) -> Invariant:
         conditions = tuple(self.compile(condition, Scope()).run for condition in _conditions(body))
@@ -72,7 +77,7 @@ class Overview(Expressions):
                 run, kind = self.compile(argument.value, scope, wanted)
                 return Typed(lambda frame: run(replace(self._first, locals=frame.locals)), kind)
             case tree.Call(tree.Name(function), (argument,)) if function in AGGREGATES:
-                group = expect(self._group(next(_starred(argument.value)), scope), str)
+                group = expect(self._name_in(next(_starred(argument.value)), scope), str)
                 total = self._over(group, STAR, argument.value, scope, AGGREGATES[function])
                 return Typed(total, BOOL if function in ("all", "any") else INT)
             case tree.Spawned(child):
@@ -107,18 +112,21 @@ class Overview(Expressions):
 
         return lambda frame: combine(values(frame))
 
-    def _group(self, node: tree.Expr, scope: Scope) -> str | None:
+    def _name_in(self, node: tree.Expr, scope: Scope) -> str | None:
+        """The name by which `node` may stand for an instance or a group."""
         match node:
-            case tree.Attribute(tree.Name("children"), tree.Name(name)) if self._family and name in self.groups:
+            case tree.Attribute(tree.Name("children"), tree.Name(name)) if self._family:
                 return name
-            case tree.Name(name) if name in self.groups and name not in scope.locals:
+            case tree.Name(name) if name not in scope.locals:
                 return name
         return None
 
     def _machine(self, node: tree.Expr, scope: Scope) -> Semantics | None:
         """The machine of `node`, if it is one instance."""
-        name = self._group(node.base if isinstance(node, tree.Index) else node, scope)
-        return self.groups[name].machine if name and self.groups[name].indexed == isinstance(node, tree.Index) else None
+        name = self._name_in(node.base if isinstance(node, tree.Index) else node, scope) or ""
+        if name in self.groups and self.groups[name].indexed == isinstance(node, tree.Index):
+            return self.groups[name].machine
+        return None if isinstance(node, tree.Index) else self._family.get(name)
 
     def _reads_instance(self, node: tree.Expr, scope: Scope) -> bool:
         """Whether `node` is an instance's field, or a part of one."""

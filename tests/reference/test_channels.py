@@ -80,7 +80,7 @@ def test_a_declared_configuration_makes_room_for_conversations():
 
 def test_a_channel_and_a_configuration_may_share_a_name():
     whole = desk(more="configuration c { d: Desk  bounds { transit 2 } }")
-    assert [next(iter(whole.configuration("m", "c", channel=flag).initial)) for flag in (False, True)] == ["d", "app"]
+    assert [next(iter(whole.configuration("m", name).initial)) for name in ("c", "channel c")] == ["d", "app"]
 
 
 def case(name):

@@ -97,3 +97,17 @@ def test_own_properties_vacuity_and_forgeries():
     ]
     assert system.check().vacuous == ("idle",)
     assert "does not show" in judge(system, "PL3002", "parent.alone", "Go@parent Up@k")
+
+
+@pytest.mark.parametrize(
+    ("body", "witness"),
+    [
+        ("k spawned implies children.k.n == count(children.k[*].n == 2)", "Go@parent Up@k"),
+        ("k spawned implies (forall i in k: k[i] spawned)", "Go@parent"),
+    ],
+)
+def test_a_family_spans_its_gaps_and_may_share_its_name_with_a_key(body, witness):
+    system = parent(
+        "spawn K as k  spawn K as k[0]  spawn K as k[2] on complete -> Done", f"compose invariant it: {body}"
+    )
+    assert findings(system) == [("PL5001", "it", witness)]
