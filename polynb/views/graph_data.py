@@ -88,7 +88,7 @@ def by_control(space: StateSpace) -> list[str]:
         return 2 if isinstance(value, dict | list) else 1
 
     initial = space.state(0)
-    return sorted(space.fields, key=lambda field: rank(initial[field]))
+    return sorted(space.fields, key=lambda field: rank(initial.get(field)))
 
 
 def around(space: StateSpace, index: int) -> GraphData:

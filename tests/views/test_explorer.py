@@ -119,7 +119,7 @@ def test_an_atlas_does_not_pin_the_states_of_a_program_that_is_gone():
     program = Program.from_source(SHOP)
     program.report._repr_mimebundle_()
     atlas = program.report._pictures.atlases["shop.Basket"]
-    search = weakref.ref(atlas.space._search)
+    search = weakref.ref(atlas.space._run.search)
     del program
     gc.collect()
     assert search() is None
@@ -145,7 +145,7 @@ def test_a_tangle_is_placed_with_no_box_on_another_and_its_witness_labelled():
 
 def test_an_effect_that_is_never_emitted_shows_no_steps():
     source = (CASES / "effects" / "retry-unguarded.poly").read_text().replace("cents >= 500", "stage is Basket")
-    forms = Program.from_source(source).report.findings[0]._repr_mimebundle_()
+    forms = Program.from_source(source).report.findings[-1]._repr_mimebundle_()
     [entry] = saved_view(forms)["entries"]
     assert "trace" not in entry
     for shown in (entry["message"], forms["text/plain"], forms["text/html"]):

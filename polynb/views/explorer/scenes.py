@@ -107,6 +107,8 @@ class _Paths:
         space, parent = self._space, self._space.parent(index) or 0
         if depth > space.input_count:
             edge = next(edge for edge in space.edges(parent) if edge.target == index)
-            if step := space.step(space.state(parent), edge.action, edge.data, edge.claims):
+            state = space.state(parent)
+            move = Step(state, edge.action, edge.data, state, edge.claims, target=edge.instance)
+            if (step := space.repeat(state, move)) and space.index(step.post) == index:
                 return step
         return space.path(index)[-1]

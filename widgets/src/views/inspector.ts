@@ -47,6 +47,8 @@ export function inspectorView(cursor: Cursor, kernel: Kernel, machine: string, a
       valuesView(row.state, row.before),
       effects.length > 0 && h('div', 'pn-effects', ...effects)
     );
+    // No kernel can answer for a witness that does not run through one machine's states.
+    if (!row.refusals && !cursor.trace?.graph) return [state];
     const question = { witness: cursor.trace?.id, step: row.step };
     return [state, row.move?.result === 'cut' && !row.refusals ? outside() : whyNot(row.refusals, question)];
   }
