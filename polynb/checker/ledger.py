@@ -47,6 +47,7 @@ class Ledger:
         self.retry: list[RetryGuarantee] = []
         self.instance: Instance | None = None
         self.underpowered = False
+        self.unlisted_deadlocks = 0
         self.stops: list[Entry] = []  # the notes of allowances that ran out
         self._stages: dict[str, str | None] = {}
         self._stage = "search"
@@ -153,4 +154,6 @@ class Ledger:
             tuple(self.retry),
             tuple(self.remarks),
             tuple(self.assumptions),
+            self.underpowered,
+            self.unlisted_deadlocks,
         )

@@ -156,6 +156,8 @@ class SearchReport(Struct, frozen=True):
     retry: tuple[RetryGuarantee, ...] = ()
     remarks: tuple[str, ...] = ()  # whole lines that stand above the verdict, such as a sampled comparison
     assumptions: tuple[str, ...] = ()  # clauses of the verdict line, such as "assumes never delivered: x.A"
+    underpowered: bool = False
+    unlisted_deadlocks: int = 0
 
 
 class FileReport(Struct, frozen=True):

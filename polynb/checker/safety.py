@@ -69,6 +69,7 @@ def _report_deadlocks(run: MachineRun) -> None:
         then = tuple((action, " | ".join(words)) for action, words in reasons.items())
         run.ledger.add(Code.DEADLOCK, None, run.machine.node, message, run.witness(None, hit, then=then))
     if (rest := run.search.hit_count(run.main.deadlocks) - LISTED_DEADLOCKS) > 0:
+        run.ledger.unlisted_deadlocks = rest
         run.ledger.remarks.append(f"{run.ledger.name} has {plural(rest, 'more deadlocked state')}, not listed")
 
 

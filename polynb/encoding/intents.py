@@ -7,6 +7,7 @@ from typing import NamedTuple
 from polynb.model import statements as s
 from polynb.model.machines import Effect, Machine, Parameter
 from polynb.model.modules import Model
+from polynb.model.plans import title
 
 
 class Receiver(NamedTuple):
@@ -32,5 +33,5 @@ def receiver_of(model: Model, machine: Machine, intent: s.Intent) -> Receiver | 
         return Receiver(effect.name, effect.parameters)
     if isinstance(intent, s.After | s.Send | s.Signal | s.Spawn) and intent.action:
         target = machine if isinstance(intent, s.After) else model.machines[intent.machine]
-        return Receiver(f"{target.name}.{intent.action}", target.action(intent.action).parameters)
+        return Receiver(f"{title(model, target)}.{intent.action}", target.action(intent.action).parameters)
     return None

@@ -85,7 +85,7 @@ class Module:
                 len(function.parameters),
                 shared + len(usage.variables),
                 internal=True,
-                attribute="alwaysinline" if inline else "",
+                attribute="noinline" if function.apart else "alwaysinline" if inline else "",
             )
             scope = Scope(self, code, code.pointers[:shared], zip(usage.variables, code.pointers[shared:], strict=True))
             scope.names.update(zip(function.parameters, code.parameters, strict=True))

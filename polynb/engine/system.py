@@ -69,8 +69,11 @@ ANY_ACCEPTED = Expr("accepted", (), 0, 1)
 
 
 class Function(Struct, frozen=True, eq=False):
+    """One that is `apart` is never inlined: that is for a large one, whose copies would take long to optimise."""
+
     parameters: tuple[Expr, ...]
     body: Block
+    apart: bool = False
 
 
 class Statement(Struct, frozen=True):

@@ -59,7 +59,9 @@ def plans(model: Model, module: Module) -> Iterator[Plan]:
         groups = configuration.groups
         conversations = sum((each.size or 1) * len(channels_of(model, each.machine)) for each in groups)
         if conversations:
-            given = configuration.instances or sum(each.size or 1 for each in groups)
+            given = (
+                sum(each.size or 1 for each in groups) if configuration.instances is None else configuration.instances
+            )
             configuration = replace(configuration, instances=given + conversations)
         yield Plan(configuration, tuple(channels_of(model)))
     for channel in module.channels:

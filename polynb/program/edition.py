@@ -87,7 +87,7 @@ class Edition:
             return "did not follow a step that leaves the instance"
         if any(each.stage == entry.stage for each in notes):
             return "was cut short"
-        if any(" representatives of " in remark for remark in search.remarks):
+        if search.underpowered:
             return "had too few representatives"
         return None
 
@@ -99,7 +99,7 @@ class Edition:
 
     def lists_every_deadlock(self, entry: Entry) -> bool:
         search = self._search(entry)
-        return search is None or not any("more deadlocked state" in remark for remark in search.remarks)
+        return search is None or not search.unlisted_deadlocks
 
     def _search(self, entry: Entry) -> SearchReport | None:
         searches = (search for file in self.report.files if file.module == entry.module for search in file.searches)

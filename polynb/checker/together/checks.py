@@ -91,9 +91,8 @@ def _check_liveness(run: WorldRun, properties: list[Liveness]) -> None:
 
 def _describe_instance(run: WorldRun) -> None:
     ledger, search, configuration = run.ledger, run.search, run.plan.configuration
-    bounds = {"transit": configuration.transit} | (
-        {"instances": configuration.instances} if configuration.instances else {}
-    )
+    given = {"transit": configuration.transit, "instances": configuration.instances}
+    bounds = {name: bound for name, bound in given.items() if bound is not None}
     copies = {f"{each.name}[*]": f"0..{each.size - 1}" for each in configuration.groups if each.size}
     counts = {
         f"{sort_name(sort)} in {title(run.model, troupe.machine)}": count
@@ -118,9 +117,10 @@ def _warn_of_unlisted_outcomes(run: WorldRun) -> None:
             if group.size and set(members := member_addresses(group)) <= set(names):
                 names = [f"{group.name}[*]", *(name for name in names if name not in members)]
         inputs += [f"{name}.{action}" for name in names]
+    hint = None if run.plan.for_channel else "list it under `inputs`"
     for each in inputs:
         message = f"`{each}` is an outcome that is asked for here, and it is not among the inputs, so it never comes"
-        run.ledger.add(None, each, run.ledger.node, message, subject=each, hint="list it under `inputs`")
+        run.ledger.add(None, each, run.ledger.node, message, subject=each, hint=hint)
     if inputs:
         run.ledger.assumptions.append(f"assumes never delivered: {', '.join(inputs)}")
 

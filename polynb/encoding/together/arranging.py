@@ -99,7 +99,7 @@ class Arranging:
                 self._message_facts(block, transit.slots.at(place, OLD))
         with block.loop(self.count) as unit:
             block.set(self._colours, ir.mix(self._colours.at(unit), self._sums.at(unit)), unit)
-        return Function((), block)
+        return Function((), block, apart=True)
 
     def _message_facts(self, block: Block, stored: Expr) -> None:
         world, transit = self.world, self.world.transit
@@ -131,19 +131,29 @@ class Arranging:
         for members in units.classes:
             self._place(block, first, len(members))
             first += len(members)
-        return Function((), block)
+        return Function((), block, apart=True)
 
     def _place(self, block: Block, first: int, size: int) -> None:
-        """A unit's place is the number of those before it: by colour, and among equals by number."""
-        before, alike = Variable(0, size), Variable(0, size)
+        """An insertion sort, since a step from a sorted state disturbs few units."""
+        order, colours = Variable(first, first + size - 1, size), Variable(0, ir.MIXED - 1, size)
         with block.loop(size) as index:
             colour = block.let(self._colours.at(index + first))
-            others = [self._colours.at(first + other) for other in range(size)]
-            block.set(before, ir.total(ir.less(other, colour) for other in others))
-            block.set(alike, ir.total(ir.equal(other, colour) & ir.less(n, index) for n, other in enumerate(others)))
-            block.set(self.renaming.places, ir.clamp(before.at() + alike.at(), 0, size - 1) + first, index + first)
-            with block.when(ir.less(0, alike.at())):
-                block.set(self.factors, ir.clamp(alike.at() + 1, 1, size), index + first)
+            with block.loop(index + 1) as back:
+                place = block.let(ir.clamp(index - back, 0, size - 1))
+                before = block.let(ir.clamp(place - 1, 0, size - 1))
+                with block.when(ir.equal(place, 0) | ir.at_most(colours.at(before), colour)):
+                    block.set(colours, colour, place)
+                    block.set(order, index + first, place)
+                    block.stop_loop()
+                block.set(colours, colours.at(before), place)
+                block.set(order, order.at(before), place)
+        alike = Variable(1, size)
+        with block.loop(size) as place:
+            tied = ir.less(0, place) & ir.equal(colours.at(place), colours.at(ir.clamp(place - 1, 0, size - 1)))
+            block.set(alike, ir.select(tied, ir.clamp(alike.at() + 1, 1, size), 1))
+            unit = block.let(order.at(place))
+            block.set(self.renaming.places, place + first, unit)
+            block.set(self.factors, ir.most(alike.at(), self.factors.at(unit)), unit)
 
     def _twins(self, unit: Expr) -> Expr:
         return ir.total(ir.equal(self._colours.at(other), self._colours.at(unit)) for other in range(self.count))
@@ -160,7 +170,7 @@ class Arranging:
             with block.when(ir.equal(ties.at(), earlier.at()) | ir.equal(ties.at(), self.count)):
                 block.leave()
             block.set(earlier, ties.at())
-        return Function((), block)
+        return Function((), block, apart=True)
 
     def _break_ties(self, block: Block) -> None:
         colours, saved, count = self._colours, self._saved, self.count
@@ -170,7 +180,7 @@ class Arranging:
         with single.loop(count) as other:
             single.set(colours, ir.mix(saved.at(other), ir.equal(other, unit)), other)
         single.call(settle)
-        single_out = Function((unit,), single)
+        single_out = Function((unit,), single, apart=True)
 
         block.call(settle)
         with block.loop(count):

@@ -59,7 +59,7 @@ class Cascade:
         self._stack = Variable(0, max(most_errands, len(family.keys), DEEPEST + 1), 3 * self._room)
         self._data = Variable(min(x.low for x in leaves), max(x.high for x in leaves), self._width * self._room)
         self._height, self._result = Variable(0, self._room), Variable(min(Result), max(Result))
-        self._drain = Function((), Block())
+        self._drain = Function((), Block(), apart=True)
         self._write_drain()
 
     def _follows(self, machine: str, site: Site) -> Delivery | None:

@@ -86,7 +86,7 @@ class Renaming:
         for troupe in self.world.troupes.values():
             self._move_instances(block, troupe)
         self._move_messages(block)
-        self.function = Function((), block)
+        self.function = Function((), block, apart=True)
 
     def _tabulate(self, block: Block, troupe: Troupe) -> None:
         table, starts, units = [0], [0], self.units
