@@ -73,7 +73,7 @@ class Refinement:
     def sample(self) -> int:
         """Each action is as likely as any other, however few its inputs."""
         random, spans, search = Random(0), self.run.main.spans, self.search
-        size = min(SAMPLE_SIZE, search.count * self.run.environment.size)
+        size = min(SAMPLE_SIZE, search.transitions)
         for number in range(size):
             if number % _SAMPLES_A_STATE == 0:
                 packed = search.store.state(random.randrange(search.count))

@@ -7,18 +7,20 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from statistics import median
 
 import psutil
 
+from tests.bench.copies import copies, engine_alone
 from tests.bench.measuring import PROGRAMS, rerun_cell, run_poly, run_spin
 from tests.bench.pictures import first_output, pictured_programs
 from tests.support.known_answers import ROOT, read_header
 
-LARGE = ("commit-9", "exchange", "railway")
+LARGE = ("commit-9", "exchange", "railway", "copies-7")
 SMALL = ("expense", "turnstile", "cell")
-NAMES = (*LARGE, *SMALL, "pictures")
+NAMES = (*LARGE, *SMALL, "copies", "scaling", "pictures")
 TURNSTILE = ROOT / "examples" / "hello.poly"
 REPEATS = 5
 PICTURE_REPEATS = 3
@@ -59,7 +61,7 @@ def compare_with_spin(names, with_spin):
     columns = [f"{tool} {what}" for tool in ["poly", "Spin"] for what in ["CPU s", "peak MiB", "bytes a state"]]
     heading("Program", "States", *([*columns, "Spin CPU / poly CPU"] if with_spin else columns[:3]))
     for name in names:
-        [stated] = read_header(PROGRAMS / f"{name}.poly").states.values()
+        *_, stated = read_header(PROGRAMS / f"{name}.poly").states.values()
         searches = [run_poly(PROGRAMS / f"{name}.poly"), *([run_spin(PROGRAMS / f"{name}.pml")] if with_spin else [])]
         if any(search.states != stated for search in searches):
             sys.exit(f"{name} should have {stated} states, and the searches found {[s.states for s in searches]}")
@@ -78,6 +80,27 @@ def time_small_programs(names):
     if "cell" in names:
         seconds = rerun_cell(TURNSTILE.read_text(encoding="utf-8"), REPEATS)
         row("turnstile, its cell run again", "", f"{median(seconds):.3f}", "")
+
+
+def time_copies():
+    heading("Copies of one machine", "States", "Wall s", "CPU s", "Peak MiB")
+    with tempfile.TemporaryDirectory() as folder:
+        six = Path(folder) / "copies-6.poly"
+        six.write_text(copies(6), encoding="utf-8")
+        for name, path, options in [
+            ("16, with --symmetry", PROGRAMS / "copies-16.poly", ["--symmetry"]),
+            ("6, with a liveness property", six, []),
+        ]:
+            states, (cpu, wall, peak) = run_poly(path, options=options)
+            row(name, f"{states:,}", f"{wall:.2f}", f"{cpu:.2f}", f"{peak / 2**20:,.0f}")
+
+
+def time_scaling():
+    heading("The engine alone, by copies", "States", "Steps a state", "ns a state", "ns a step", "Bytes a state")
+    for orders in (5, 6, 7):
+        states, steps, seconds, size = engine_alone(orders)
+        costs = (steps / states, seconds / states * 1e9, seconds / steps * 1e9, size / states)
+        row(str(orders), f"{states:,}", *(f"{cost:.1f}" for cost in costs))
 
 
 def time_pictures():
@@ -111,6 +134,10 @@ def main():
         compare_with_spin(large, with_spin)
     if any(name in SMALL for name in names):
         time_small_programs(names)
+    if "copies" in names:
+        time_copies()
+    if "scaling" in names:
+        time_scaling()
     if "pictures" in names:
         time_pictures()
 

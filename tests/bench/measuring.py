@@ -40,12 +40,13 @@ def measure(command, cwd, exit_code=0):
     return output, Cost(usage.ru_utime + usage.ru_stime, wall_seconds, usage.ru_maxrss * RSS_UNIT_BYTES)
 
 
-def run_poly(path, exit_code=0):
+def run_poly(path, exit_code=0, options=()):
+    """The states are those of the last search, which is the configuration if there is one."""
     with tempfile.TemporaryDirectory() as folder:
         shutil.copy(path, folder)
-        output, cost = measure([POLY, "check", path.name, "--json"], folder, exit_code)
-    [machine] = json.loads(output)["report"]["machines"]
-    return Search(machine["instance"]["states"], cost)
+        output, cost = measure([POLY, "check", path.name, "--json", *options], folder, exit_code)
+    report = json.loads(output)["report"]
+    return Search(int([*report["machines"], *report.get("configurations", [])][-1]["instance"]["states"]), cost)
 
 
 def run_spin(path, table_bits=25):
