@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 
 from polynb.encoding.symbolic import TAG, Entries, Symbolic, entry, flatten, listed, part, same, scalar
 from polynb.engine import ir
@@ -43,7 +44,7 @@ class Codec:
     """`none` is 0 in each type that has it. Strings are numbered as they are met."""
 
     def __init__(self, counts: Mapping[Sort, int], item_limit: int, addresses: Callable[[str], list[str]]) -> None:
-        self._counts, self._item_limit, self.addresses = counts, item_limit, addresses
+        self._counts, self._item_limit, self.addresses = counts, item_limit, cache(addresses)
         self._strings, self._texts = {"": 0}, [""]
 
     def number(self, text: str) -> int:

@@ -119,3 +119,23 @@ def test_a_broken_product_is_refused(fault, monkeypatch):
     monkeypatch.setattr(owner, method, broken)
     found = searches((ROOT / f"tests/cases/compose/{case}.poly").read_text(), symmetry=owner is renaming.Renaming)
     assert Code.LOWERING_MISMATCH in [entry.code for search in found.values() for entry in search.diagnostics]
+
+
+def test_a_parent_can_pass_its_own_addresses_to_a_child():
+    text = """module m
+      machine K { state { d: bool = false  r: Ref<P> = none } terminal d  action I(to: Ref<P>)  on I { r' = to } }
+      service machine P { state { g: bool = false } action G(r: Ref<P>)
+        on G { require !g else reject "g"  g' = true  spawn K as k -> I(r) } }"""
+    assert searches(text)["P"].assumptions == ("with its children, 5 joint states",)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "configuration empty { bounds { transit 1 } }",
+        "machine K { state { } } machine P { state { } action G() on G { spawn K as parent } }",
+    ],
+)
+def test_what_no_global_state_could_hold_is_refused(text):
+    [diagnostic] = compiled(f"module m {text}").units[0].diagnostics
+    assert diagnostic.code == Code.TYPE_MISMATCH

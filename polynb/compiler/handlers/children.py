@@ -66,6 +66,9 @@ def _check_attached(context: HandlerContext, statement: tree.Spawn, child: Machi
     if child is not None and (reason := _why_not_attached(context.machine, child)):
         context.report.error(Code.NOT_IN_MILESTONE, statement.machine, reason, "use `spawn detached`")
         child = None
+    if statement.tag.name.text == "parent" and statement.tag.index is None:
+        message = "`parent` names this machine among its children, so it cannot be a child's key"
+        context.report.mismatch(statement.tag, message)
     if statement.on_complete:
         _check_completion(context, statement.on_complete, child)
     if statement.on_parent_terminal and child:

@@ -14,7 +14,6 @@ from polynb.encoding.inputs import arguments_at
 from polynb.encoding.judging import Watchers
 from polynb.encoding.steps import CLAIMS, UNHANDLED, Arguments, Taken
 from polynb.encoding.symbolic import choose, part, scalar
-from polynb.encoding.together.calls import Call
 from polynb.encoding.together.consequences import Consequences
 from polynb.encoding.together.global_states import GlobalStates
 from polynb.encoding.together.members import MemberReader, Seat
@@ -188,7 +187,7 @@ class ConfigurationSearch:
             timer = self.world.rank(troupe, instance) * self._keys + ir.remainder(place, keys)
             block.set(label, timer * self._calls + armed + self._starts[-1])
             block.store(troupe.timers, 0, place)
-            block.call(self._receiver(troupe), instance, ir.clamp(armed - 1, 0, troupe.calls.size), 0)
+            block.call(self._receiver(troupe), instance, ir.clamp(armed - 1, 0, troupe.calls.size), 0, 0)
             block.set(choice.result, self._result.at())
 
     def _deliver(self) -> None:
@@ -217,7 +216,7 @@ class ConfigurationSearch:
                 if _GATE[case] == "deliver":
                     block.store(troupe.awaits_creation, 0, instance)
                     call = ir.clamp(message.call, 0, troupe.calls.size - 1)
-                    block.call(self._receiver(troupe), instance, call, message.origin)
+                    block.call(self._receiver(troupe), instance, call, message.origin, 1)
                 elif _GATE[case] == "deny":
                     self._deny(block, troupe, message)
                 else:
@@ -243,11 +242,13 @@ class ConfigurationSearch:
         if name not in self._receivers:
             block, origin = Block(), ir.name(0, len(self.world.origins) - 1)
             instance, number = ir.name(0, len(troupe.actors) - 1), ir.name(0, troupe.calls.size - 1)
+            by_message = ir.name(0, 1)
             block.set(self._result, Result.CONSUMED)
             for call, arguments in troupe.calls.dispatch(block, number):
                 if call.action.node:
-                    self._receive(block, troupe, instance, call, arguments, origin)
-            self._receivers[name] = Function((instance, number, origin), block)
+                    for taken in self._receive(block, troupe, instance, call.action, arguments, origin):
+                        self._judge_delivery(troupe, taken, by_message)
+            self._receivers[name] = Function((instance, number, origin, by_message), block)
         return self._receivers[name]
 
     def claims_of(self, troupe: Troupe, action: Action, origin: State | None) -> State | None:
@@ -260,9 +261,10 @@ class ConfigurationSearch:
         return claims if verified(action.handler.claims, claims) else None
 
     def _receive(
-        self, block: Block, troupe: Troupe, instance: Expr, call: Call, arguments: Arguments, origin: Expr
-    ) -> None:
-        action, codec = call.action, self.world.codec
+        self, block: Block, troupe: Troupe, instance: Expr, action: Action, arguments: Arguments, origin: Expr
+    ) -> Iterator[Taken]:
+        """Takes the step with the claims that its origin gives, or with none."""
+        codec = self.world.codec
         claims = [self.claims_of(troupe, action, each) for each in self.world.origins]
         ways: list[tuple[Expr, Arguments]] = [(ir.TRUE, arguments)]
         if (some := next(filter(None, claims), None)) and action.handler and (type_ := action.handler.claims):
@@ -271,12 +273,15 @@ class ConfigurationSearch:
         for way in block.cases([condition for condition, _ in ways]):
             taken = troupe.steps.take(block, action, instance, ways[way][1])
             self.consequences.follow(troupe, taken, origin, Result.CONSUMED)
-            if action.handler is None and action.name != DENIAL:
-                self._watch(troupe, taken, ir.equal(taken.outcome, UNHANDLED), "unhandled")
-            with block.when(_is_rejected(taken)):
-                self._watch(troupe, taken, taken.rejected("outside-check-domain"), "undeliverable")
-                for question in self._channel_questions(troupe, action):
-                    self._watch(troupe, taken, ir.TRUE, question)
+            yield taken
+
+    def _judge_delivery(self, troupe: Troupe, taken: Taken, by_message: Expr) -> None:
+        if taken.action.handler is None and taken.action.name != DENIAL:
+            self._watch(troupe, taken, ir.equal(taken.outcome, UNHANDLED), "unhandled")
+        with taken.block.when(_is_rejected(taken)):
+            self._watch(troupe, taken, taken.rejected("outside-check-domain"), "undeliverable")
+            for question in self._channel_questions(troupe, taken.action):
+                self._watch(troupe, taken, by_message, question)
 
     def _channel_questions(self, troupe: Troupe, action: Action) -> set[str]:
         name = troupe.machine.qualified

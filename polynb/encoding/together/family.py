@@ -54,10 +54,11 @@ class FamilySearch:
             list(environments.values()),
             lambda target: list(dict.fromkeys(a for each in environments.values() for a in each.addresses(target))),
         )
-        self.parent = Kin(self, environments.pop(parent.qualified), [PARENT])
+        self.parent = Kin(self, environments[parent.qualified], [PARENT])
         self.children = {
             name: Kin(self, environment, [key for key in self.keys if machines[key].qualified == name])
             for name, environment in environments.items()
+            if environment.machine is not parent
         }
         self.kin_of = {key: kin for kin in self.children.values() for key in kin.keys}
         self.wirings = list(dict.fromkeys((spawn.on_complete, spawn.on_parent_terminal) for spawn in self.spawns))
