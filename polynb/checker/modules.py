@@ -132,6 +132,9 @@ class Checking:
         from polynb.checker.together.space import WorldSpace
 
         ledger, cleared = self._plan_ledger(module, plan), None
+        if not plan.configuration.groups:
+            ledger.skip("the search", "it has no instance")
+            return ledger
         with _naming_failures(ledger):
             if run := check_configuration(self._context, plan, ledger):
                 cleared = nevers_cleared(run)

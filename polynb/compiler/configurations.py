@@ -44,9 +44,6 @@ class _ConfigurationScope:
     def lower(self) -> Configuration:
         self._check_bounds()
         self._check_size()
-        if not self.instances:
-            message = f"`{self.written.name.text}` has no instance, so there is nothing to search"
-            self.report.mismatch(self.written.name, message)
         inputs = self._only(tree.Inputs, "inputs")
         offers = [self._offer(each) for each in (inputs.inputs if inputs else ())]
         written = [line for line in self.written.lines if isinstance(line, tree.Property)]

@@ -129,13 +129,11 @@ def test_a_parent_can_pass_its_own_addresses_to_a_child():
     assert searches(text)["P"].assumptions == ("with its children, 5 joint states",)
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "configuration empty { bounds { transit 1 } }",
-        "machine K { state { } } machine P { state { } action G() on G { spawn K as parent } }",
-    ],
-)
-def test_what_no_global_state_could_hold_is_refused(text):
-    [diagnostic] = compiled(f"module m {text}").units[0].diagnostics
+def test_a_child_cannot_take_the_name_of_its_parent():
+    text = "module m machine K { state { } } machine P { state { } action G() on G { spawn K as parent } }"
+    [diagnostic] = compiled(text).units[0].diagnostics
     assert diagnostic.code == Code.TYPE_MISMATCH
+
+
+def test_a_configuration_of_nothing_is_not_run():
+    assert searches("module m configuration empty { bounds { transit 1 } }")["empty"].verdict == Verdict.INCONCLUSIVE
