@@ -202,6 +202,7 @@ def _matrix(sources: Array, targets: Array, count: int) -> Any:
 
 
 def _distinct(keys: Array) -> tuple[Array, Array]:
+    """With counts, NumPy sorts, which on millions of keys is far faster than its hashing."""
     return np.unique(keys, return_counts=True)
 
 

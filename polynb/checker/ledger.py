@@ -68,6 +68,11 @@ class Ledger:
         self.underpowered |= other.underpowered
         self._stages = other._stages | {name: why or other._stages.get(name) for name, why in self._stages.items()}
 
+    @property
+    def hit_a_bound(self) -> bool:
+        bounds = (Code.BOUND_HIT, Code.TRANSIT_BOUND_HIT, Code.INSTANCE_BOUND_HIT)
+        return any(entry.code in bounds for entry in self.entries)
+
     def failed(self, code: Code | None, property_: str | None) -> bool:
         return any((entry.code, entry.property) == (code, property_) for entry in self.entries)
 

@@ -23,8 +23,6 @@ from polynb.model.statements import After
 from polynb.model.types import State
 from polynb.model.walk import walk
 
-BOUND_HITS = (Code.BOUND_HIT, Code.TRANSIT_BOUND_HIT, Code.INSTANCE_BOUND_HIT)
-
 
 def describe_lasso(liveness: Liveness) -> str:
     if liveness.trigger:
@@ -39,7 +37,7 @@ def lasso_witness(ledger: Ledger, name: str, initial: State, trace: tuple[Step, 
 
 def report_unproved(ledger: Ledger, unproved: list[Liveness]) -> None:
     """For properties with no lasso, in a search that cut some step."""
-    if not any(entry.code in BOUND_HITS for entry in ledger.entries):
+    if not ledger.hit_a_bound:
         for liveness in unproved:
             message = "no lasso was found, but some steps were cut, so the property is not established"
             ledger.add(Code.BOUND_HIT, liveness.name, liveness.node, message)

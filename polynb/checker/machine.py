@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from polynb.checker import safety
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from polynb.checker import safety, side_searches
 from polynb.checker.budget import WALK_LENGTH, load_array_libraries
 from polynb.checker.ledger import Ledger
 from polynb.checker.machine_run import MachineRun
@@ -11,7 +14,7 @@ from polynb.checker.report import Instance
 from polynb.checker.retry import check_retry
 from polynb.checker.wording import domains_of, plural, sort_name
 from polynb.engine.search import Search
-from polynb.model.machines import Liveness, Never, PathProperty
+from polynb.model.machines import Liveness, Never, PathProperty, Property
 from polynb.model.modules import Model
 from polynb.model.types import State
 
@@ -36,21 +39,31 @@ def ask_about_paths(run: MachineRun) -> None:
     machine, ledger = run.machine, run.ledger
     for property_ in machine.properties:
         if isinstance(property_, Never):
-            safety.check_never(run, property_)
+            side_searches.check_never(run, property_)
         elif isinstance(property_, PathProperty):
-            safety.check_path(run, property_)
+            side_searches.check_path(run, property_)
     for decision in machine.decisions:
-        safety.check_adjudication(run, decision)
-    if properties := [each for each in machine.properties if isinstance(each, Liveness)]:
-        names = ", ".join(f"`{each.name}`" for each in properties)
-        with ledger.stage("liveness", f"liveness {names}"):
-            if not run.search.complete:
-                ledger.skip(f"liveness {names}", "it needs every state", properties[0].node)
-                return
+        side_searches.check_adjudication(run, decision)
+    with deciding_liveness(ledger, run.search, machine.properties) as properties:
+        if properties:
             load_array_libraries()
             from polynb.checker.liveness import check_liveness
 
             check_liveness(run, properties)
+
+
+@contextmanager
+def deciding_liveness(ledger: Ledger, search: Search, properties: Iterable[Property]) -> Iterator[list[Liveness]]:
+    """Gives the liveness properties, or none if they cannot be decided, which the ledger then says."""
+    wanted = [each for each in properties if isinstance(each, Liveness)]
+    what = "liveness " + ", ".join(f"`{each.name}`" for each in wanted)
+    if not wanted:
+        yield []
+        return
+    with ledger.stage("liveness", what):
+        if not search.complete:
+            ledger.skip(what, "it needs every state", wanted[0].node)
+        yield wanted if search.complete else []
 
 
 def report_coverage(

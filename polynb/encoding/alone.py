@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from polynb.encoding.codec import shared_codec
+from polynb.encoding.codec import Codec, shared_codec
 from polynb.encoding.fields import Fields
 from polynb.encoding.inputs import arguments_at
 from polynb.encoding.steps import StateReader, Steps, Taken
@@ -32,20 +32,26 @@ class Span(NamedTuple):
         return self.first + self.offering.size * self.branches
 
 
-class Alone:
-    def __init__(self, environment: Environment, initial: State | None = None) -> None:
-        self.environment, self.machine = environment, environment.machine
-        self.system = System()
-        self.codec = shared_codec([environment], environment.addresses)
-        self.fields = Fields(self.system, self.codec, self.machine, [initial or self.machine.initial])
-        self.steps = Steps(self.fields, self)
-        self.spans: list[Span] = []
+class RelativeAddresses(NamedTuple):
+    """Outside a configuration, an instance is `self` and its detached children are `self/<key>`."""
+
+    codec: Codec
 
     def own(self, machine: str, instance: Expr) -> Expr:
         return ir.lift(self.codec.addresses(machine).index("self") + 1)
 
     def child(self, parent: str, instance: Expr, machine: str, key: str) -> Expr:
         return ir.lift(self.codec.addresses(machine).index(f"self/{key}") + 1)
+
+
+class Alone:
+    def __init__(self, environment: Environment, initial: State | None = None) -> None:
+        self.environment, self.machine = environment, environment.machine
+        self.system = System()
+        self.codec = shared_codec([environment], environment.addresses)
+        self.fields = Fields(self.system, self.codec, self.machine, [initial or self.machine.initial])
+        self.steps = Steps(self.fields, RelativeAddresses(self.codec))
+        self.spans: list[Span] = []
 
     def reader(self, block: Block) -> StateReader:
         return self.steps.reader(block, ONLY)

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from polynb.checker import check, cycles, safety
+from polynb.checker import check, cycles, side_searches
 from polynb.checker.options import Options
 from polynb.compiler import Source, compile_sources
 from polynb.diagnostics import Code, Verdict
@@ -119,7 +119,7 @@ GENERATORS = {
         search.Search, "path", lambda self, index, path=search.Search.path: path(self, index)[1:]
     ),
     "a missed lasso": lambda patch: patch.setattr(cycles.Graph, "lasso", lambda *_: None),
-    "a skipped side search": lambda patch: patch.setattr(safety, "check_path", lambda *_: None),
+    "a skipped side search": lambda patch: patch.setattr(side_searches, "check_path", lambda *_: None),
 }
 
 

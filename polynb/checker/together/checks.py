@@ -10,14 +10,14 @@ from msgspec.structs import replace
 from polynb import reference
 from polynb.checker.budget import load_array_libraries
 from polynb.checker.ledger import Ledger
-from polynb.checker.machine import report_coverage
+from polynb.checker.machine import deciding_liveness, report_coverage
 from polynb.checker.report import Instance
 from polynb.checker.together.agreement import compare_together
 from polynb.checker.together.findings import Findings, unlisted_outcomes
 from polynb.checker.together.runs import FamilyRun, Tellers, WorldRun
 from polynb.checker.wording import plural, sort_name
 from polynb.diagnostics import Code
-from polynb.model.machines import Liveness, Machine, Never, Safety
+from polynb.model.machines import Machine, Never, Safety
 from polynb.model.modules import Model
 from polynb.model.plans import Plan, member_addresses, title
 from polynb.model.types import Ref
@@ -67,26 +67,18 @@ def check_configuration(context: Context, plan: Plan, ledger: Ledger) -> WorldRu
         with ledger.stage("safety", "counting the states that the arrangements stand for"):
             tick = ledger.budget.ticker(ledger.name, "counting states", run.search)
             ledger.instance = replace(ledger.instance, states=run.arrangements.states_stood_for(run.search, tick))
-    if properties := [each for each in configuration.properties if isinstance(each, Liveness)]:
-        _check_liveness(run, properties)
+    with deciding_liveness(ledger, run.search, configuration.properties) as properties:
+        if properties:
+            load_array_libraries()
+            from polynb.checker.together.liveness import check_liveness
+
+            check_liveness(run, properties)
     with ledger.stage("reference", "the comparison with the reference"):
         options = ledger.budget.options
         theirs = context.reference.configuration(ledger.module.name, configuration.name, options.representatives)
         compared = compare_together(run, theirs, ledger.instance.states, findings.dropped)
         ledger.instance = replace(ledger.instance, compared=compared)
     return run
-
-
-def _check_liveness(run: WorldRun, properties: list[Liveness]) -> None:
-    what = "liveness " + ", ".join(f"`{each.name}`" for each in properties)
-    with run.ledger.stage("liveness", what):
-        if not run.search.complete:
-            run.ledger.skip(what, "it needs every state", properties[0].node)
-            return
-        load_array_libraries()
-        from polynb.checker.together.liveness import check_liveness
-
-        check_liveness(run, properties)
 
 
 def _describe_instance(run: WorldRun) -> None:
@@ -128,8 +120,7 @@ def _warn_of_unlisted_outcomes(run: WorldRun) -> None:
 def nevers_cleared(run: WorldRun) -> dict[tuple[str, str], bool]:
     """For each `never` of each machine that the configuration holds: whether this search shows that it cannot fail."""
     ledger, unlisted = run.ledger, {machine for machine, _ in unlisted_outcomes(run)}
-    bounded = (Code.BOUND_HIT, Code.TRANSIT_BOUND_HIT, Code.INSTANCE_BOUND_HIT)
-    whole = run.search.complete and not ledger.stops and not any(entry.code in bounded for entry in ledger.entries)
+    whole = run.search.complete and not ledger.stops and not ledger.hit_a_bound
     cleared = {}
     for company in filter(run.holds, run.companies):
         for never in (each for each in company.machine.properties if isinstance(each, Never)):

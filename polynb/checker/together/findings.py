@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from polynb.checker.ledger import Ledger
+from polynb.checker.narration import fits
 from polynb.checker.report import Step
 from polynb.checker.safety import FAILURES, describe_escape
 from polynb.checker.together.runs import Company, Run, WorldRun
@@ -12,7 +13,6 @@ from polynb.diagnostics import Code
 from polynb.encoding.together.cascade import DEEPEST
 from polynb.model.machines import Liveness, Never, Property, Safety
 from polynb.model.plans import title
-from polynb.model.values import conforms
 
 _CUT = "; nothing past it was searched"
 # By question: the code and the message, which may name its subject and the bounds.
@@ -117,10 +117,7 @@ class Findings:
                     self.dropped.add((code.value, subject))
                 elif watcher and (trace := self.run.trace_to(watcher, company)):
                     values = (trace[-1].post[name][field.name] for name in company.names if name in trace[-1].post)
-                    outside = (
-                        x for x in values if not conforms(field.type, x) or (field.check and not field.check.admits(x))
-                    )
-                    message, hint = describe_escape(field, code, next(outside, None))
+                    message, hint = describe_escape(field, code, next((x for x in values if not fits(field, x)), None))
                     self._add(code, subject, self._node(company, field.node), message, trace, hint)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Callable
 
+from polynb.encoding.alone import RelativeAddresses
 from polynb.encoding.codec import shared_codec
 from polynb.encoding.fields import Fields
 from polynb.encoding.inputs import arguments_at
@@ -38,7 +39,7 @@ class Kin:
     def __init__(self, family: FamilySearch, environment: Environment, keys: list[str]) -> None:
         self.environment, self.machine, self.keys = environment, environment.machine, keys
         self.fields = Fields(family.system, family.codec, self.machine, [self.machine.initial] * len(keys))
-        self.steps = Steps(self.fields, family, Register.SPARE)
+        self.steps = Steps(self.fields, RelativeAddresses(family.codec), Register.SPARE)
         self.watchers = Watchers(family.system, len(keys))
 
 
@@ -76,12 +77,6 @@ class FamilySearch:
         for offer in self.offers:
             self._offer(*offer)
         self._visit()
-
-    def own(self, machine: str, instance: Expr) -> Expr:
-        return ir.lift(self.codec.addresses(machine).index("self") + 1)
-
-    def child(self, parent: str, instance: Expr, machine: str, key: str) -> Expr:
-        return ir.lift(self.codec.addresses(machine).index(f"self/{key}") + 1)
 
     @property
     def kins(self) -> list[Kin]:
