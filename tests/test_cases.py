@@ -7,13 +7,9 @@ import pytest
 from tests.support.command import json_report, poly
 from tests.support.known_answers import CASES, read_header
 
-# These answers come from children, configurations or the flow search, which polynb does not check yet.
-BEYOND_ONE_MACHINE = [
-    *sorted(CASES.glob("compose/*.poly")),
-    CASES / "effects" / "cross-account-leak.poly",
-    CASES / "effects" / "items-made-public.poly",
-]
-ONE_MACHINE = sorted(set(CASES.rglob("*.poly")) - set(BEYOND_ONE_MACHINE))
+# These answers come from the flow search, which polynb does not run yet.
+NEED_THE_FLOW_SEARCH = [CASES / "effects" / "cross-account-leak.poly", CASES / "effects" / "items-made-public.poly"]
+ANSWERED = sorted(set(CASES.rglob("*.poly")) - set(NEED_THE_FLOW_SEARCH))
 
 
 def case_name(path):
@@ -27,16 +23,31 @@ def check(path):
     return top, top["report"]
 
 
+def searches(file):
+    return file["machines"] + file.get("configurations", [])
+
+
+def name_of(search):
+    return search.get("machine") or search["configuration"]
+
+
 def diagnostics(file):
-    owners = [file, *file["machines"], *file.get("configurations", [])]
+    owners = [file, *searches(file)]
     return [entry for owner in owners for entry in owner["diagnostics"] if entry["severity"] != "warning"]
 
 
 def state_counts(file):
-    counts = {
-        machine["machine"]: machine["instance"]["states"] for machine in file["machines"] if "instance" in machine
-    }
+    counts = {name_of(search): search["instance"]["states"] for search in searches(file) if "instance" in search}
     return counts | {"": next(iter(counts.values()), None)}
+
+
+def findings(file):
+    """Each as its search, its code, its subject if it has one, and its witness's length."""
+    for search in searches(file):
+        for entry in search["diagnostics"]:
+            if entry["severity"] != "warning":
+                words = [name_of(search), entry["code"], entry.get("property"), str(entry["witness"]["length"])]
+                yield " ".join(filter(None, words))
 
 
 def call(step):
@@ -45,7 +56,7 @@ def call(step):
     return f"{step['action']}({','.join(words)})"
 
 
-@pytest.mark.parametrize("path", ONE_MACHINE, ids=case_name)
+@pytest.mark.parametrize("path", ANSWERED, ids=case_name)
 def test_case_gives_its_stated_answer(path):
     header = read_header(path)
     top, file = check(path)
@@ -58,8 +69,14 @@ def test_case_gives_its_stated_answer(path):
     if header.witness is not None:
         assert witness["length"] == len(witness["trace"]) == header.witness
         assert (witness.get("environment") == "unconstrained") == ("environment" in header.notes)
+    # A count with no name is the first configuration's, or else the first machine's.
+    counted = next(iter(file.get("configurations") or file["machines"]), None)
     observed = {
-        "transitions": lambda: str(file["machines"][0]["instance"]["transitions"]),
+        "transitions": lambda: str(counted["instance"]["transitions"]),
+        "arrangements": lambda: str(counted["instance"]["arrangements"]),
+        "assumes": lambda: "; ".join(clause.removeprefix("assumes ") for clause in counted["assumptions"]),
+        "findings": lambda: "; ".join(findings(file)),
+        "ruled out": lambda: " ".join(e["property"] for search in searches(file) for e in search.get("ruledOut", [])),
         "trace": lambda: " ".join(map(call, witness["trace"])),
         "cycle": lambda: str(witness["cycle"]),
         "environment": lambda: witness["environment"],
@@ -68,8 +85,8 @@ def test_case_gives_its_stated_answer(path):
     assert {name: observed[name]() for name in header.notes} == header.notes
 
 
-@pytest.mark.parametrize("path", BEYOND_ONE_MACHINE, ids=case_name)
-def test_case_beyond_one_machine_says_what_was_not_run(path):
+@pytest.mark.parametrize("path", NEED_THE_FLOW_SEARCH, ids=case_name)
+def test_case_that_needs_the_flow_search_says_what_was_not_run(path):
     header = read_header(path)
     top, file = check(path)
     assert top["verdict"] in {"INCONCLUSIVE", "FINDINGS"}

@@ -17,7 +17,7 @@ class Header(Struct, frozen=True):
     states: dict[str, int]  # by machine or configuration; "" is the first one
     witness: int | None  # the length of the first finding's witness
     options: list[str]
-    notes: dict[str, str]  # the optional `transitions`, `trace`, `cycle`, `environment` and `vacuous` lines
+    notes: dict[str, str]  # the other lines, such as `transitions` and `trace`
 
     @property
     def exit_code(self):
@@ -26,6 +26,7 @@ class Header(Struct, frozen=True):
 
 def read_header(path):
     names = "expected|states|witness|options|transitions|trace|cycle|environment|vacuous"
+    names += "|findings|arrangements|ruled out|assumes"
     lines = dict(re.findall(rf"^// ({names}): (.*)$", path.read_text(encoding="utf-8"), re.MULTILINE))
     verdict, *codes = lines.pop("expected").split()
     counts = (entry.rpartition("=") for entry in lines.pop("states", "").split())
