@@ -1,16 +1,17 @@
 """Puts one generated program to both checkers, and lists every way in which they differ."""
 
-import json
 import re
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
-from polynb import reference
-from polynb.checker import check
-from polynb.checker.options import Options
-from polynb.compiler import Source, compile_sources
 from polynb.diagnostics import Verdict
-from tests.generated.programs import MODULE
+from tests.generated.findings import Trial, as_finding, as_text, searched_in, was_stopped, witnessed
+from tests.generated.laws import bound_faults, witness_faults
+from tests.generated.symmetry import symmetry_faults
+
+# What an instance may also break alone, and is then reported only there.
+_BROKEN_ALONE = {"configuration": {"PL3001", "PL3002", "PL3003"}}
+_BROKEN_ALONE["family"] = {*_BROKEN_ALONE["configuration"], "PL3102", "PL3901"}
 
 
 class Comparison(Struct, frozen=True):
@@ -20,48 +21,47 @@ class Comparison(Struct, frozen=True):
 
 
 def compare(sample):
-    compilation = compile_sources([Source("sample.poly", sample.text)])
-    options = Options(reference="full", representatives=sample.representatives, batch=256)
-    report = check(compilation, options).report
-    [file] = report.files
-    if report.verdict == Verdict.REFUSED:
+    trial = Trial(sample)
+    file = trial.check(reference="full", batch=256)
+    if file.verdict == Verdict.REFUSED:
         errors = [entry for entry in file.in_order() if entry.severity == "error"]
         refusals = [f"refused with {entry.code}: {entry.message} (line {entry.span.line})" for entry in errors]
         return Comparison(frozenset({"REFUSED"}), tuple(refusals) or ("refused: no error is listed",))
 
-    differences = []
-    if check(compilation, structs.replace(options, batch=1)).report != report:
+    differences = [*_missing_searches(sample, file), *witness_faults(trial, file)]
+    if trial.check(reference="full", batch=1) != file:
         differences.append("batches: sizes 1 and 256 give different reports")
-    program = reference.Program([unit.tree for unit in compilation.units])
-    searches = [search for search in file.searches if search.kind == "machine"]
-    for search in searches:
-        summary = program.machine(MODULE, search.name, representatives=sample.representatives).check()
-        differences += _differences(file, search, summary)
-    if len(searches) != len(re.findall(r"^(?:service )?machine ", sample.text, re.MULTILINE)):
-        differences.append("searches: a machine is missing from the report")
-    transitions = sum(search.instance.transitions for search in searches)
-    return Comparison(frozenset(_reached(file)), tuple(differences), transitions)
+    for search in file.searches:
+        if not was_stopped(search):
+            differences += _differences(trial, file, search)
+    differences += [*symmetry_faults(trial, file), *bound_faults(trial, file)]
+    transitions = sum(search.instance.transitions for search in file.searches)
+    return Comparison(frozenset(reached_in(file)), tuple(differences), transitions)
 
 
-def reached_by(sample):
-    """What `compare` would reach, from one check alone."""
-    compilation = compile_sources([Source("sample.poly", sample.text)])
-    [file] = check(compilation, Options(representatives=sample.representatives)).report.files
-    return set(_reached(file))
+def _missing_searches(sample, file):
+    written = re.findall(r"^(?:service )?(?:machine|configuration|channel) (\w+)", sample.text, re.MULTILINE)
+    if missing := set(written) - {search.name for search in file.searches if search.instance}:
+        yield f"searches: the report has none for {sorted(missing)}"
 
 
-def _differences(file, search, summary):
-    instance = search.instance
-    vacuous = {each.property for each in file.vacuous if each.subject == search.name}
+def _differences(trial, file, search):
+    instance, summary = search.instance, trial.reference(search.kind, search.name).check()
     # The reference reports these two with the rest, though no search finds them.
     declared = [e for e in file.diagnostics if e.machine == search.name and e.code in ("PL4004", "PL4005")]
-    found = [_from_entry(entry) for entry in [*search.diagnostics, *declared] if entry.code or entry.witness]
-    expected = [_from_finding(finding) for finding in summary.findings]
+    entries = [entry for entry in [*search.diagnostics, *search.ruled_out, *declared] if entry.code or entry.witness]
+    expected, vacuous = _worth_reporting(trial, file, search.kind, summary), set(summary.vacuous)
+    if search.kind == "configuration":
+        entries = [entry for entry in entries if entry.code and searched_in(search, entry) == "configuration"]
+    elif any(stage.stage == "children" for stage in search.stages):
+        joint = trial.reference("family", search.name).check()
+        expected, vacuous = expected + _worth_reporting(trial, file, "family", joint), vacuous | set(joint.vacuous)
+    found, expected = [as_text(as_finding(entry)) for entry in entries], list(map(as_text, expected))
     for what, ours, theirs in [
         ("counts", (instance.states, instance.transitions), (summary.states, summary.transitions)),
-        ("vacuous", vacuous, set(summary.vacuous)),
-        ("number of findings", len(found), len(expected)),
+        ("vacuous", {each.property for each in file.vacuous if each.subject == search.name}, vacuous),
         ("findings", sorted(set(found) - set(expected)), sorted(set(expected) - set(found))),
+        ("number of findings", len(found), len(expected)),
     ]:
         if ours != theirs:
             yield f"{what}: in {search.name} the checker has {ours}, and the reference {theirs}"
@@ -69,38 +69,43 @@ def _differences(file, search, summary):
         yield f"compared: only {instance.compared} of {search.name}'s {instance.transitions} transitions"
 
 
-def _from_entry(entry):
-    witness = entry.witness
-    if witness is None:
-        return _finding(entry.code, entry.property, None, None, False)
-    inputs = [(step.action, step.data, step.claims) for step in witness.trace]
-    return _finding(entry.code, entry.property, inputs, witness.cycle, witness.environment == "unconstrained")
+def _worth_reporting(trial, file, kind, summary):
+    """The reference's findings, less those that a machine shows alone. A generated name is unique in its module."""
+    alone = {
+        (str(entry.code), entry.property)
+        for search, entry in witnessed(file)
+        if search.kind == searched_in(search, entry) == "machine"
+        if kind == "family" or f"never {entry.property}:" not in trial.sample.text
+    }
+    return [
+        finding
+        for finding in summary.findings
+        if finding.code not in _BROKEN_ALONE.get(kind, ())
+        or (finding.code, finding.subject.rpartition(".")[2]) not in alone
+    ]
 
 
-def _from_finding(finding):
-    unconstrained = finding.environment == "unconstrained"
-    return _finding(finding.code, finding.subject, finding.inputs, finding.cycle, unconstrained)
-
-
-def _finding(code, subject, inputs, cycle, unconstrained):
-    """As JSON text, which unlike Python tells `true` from 1."""
-    return json.dumps([code or "", subject or "", inputs, cycle, unconstrained], sort_keys=True)
-
-
-def _reached(file):
+def reached_in(file):
     yield str(file.verdict)
-    if file.vacuous:
-        yield "vacuous"
-    if file.not_run:
-        yield "not run"
-    for entry in file.in_order():
-        if entry.code:
-            yield str(entry.code)
-        if witness := entry.witness:
-            kinds = {
-                "deep witness": witness.length >= 6,
-                "lasso only when constrained": entry.code is None,
-                "unconstrained": witness.environment == "unconstrained",
-                "not reached": witness.reach is not None,
-            }
-            yield from (kind for kind, present in kinds.items() if present)
+    yield from ["vacuous"] * bool(file.vacuous) + ["not run"] * bool(file.not_run)
+    yield from (str(entry.code) for entry in file.in_order() if entry.code)
+    for search in file.searches:
+        kinds = {
+            "stopped": was_stopped(search),
+            "ruled out": search.ruled_out,
+            "unlisted outcome": any("never delivered" in clause for clause in search.assumptions),
+            "clean configuration": search.kind == "configuration" and search.verdict == Verdict.CLEAN,
+        }
+        yield from (kind for kind, present in kinds.items() if present)
+    for search, entry in witnessed(file):
+        witness, where = entry.witness, searched_in(search, entry)
+        kinds = {
+            "deep witness": witness.length >= 6,
+            "lasso only when constrained": entry.code is None and witness.cycle is not None,
+            "unconstrained": witness.environment == "unconstrained",
+            "not reached": witness.reach is not None,
+            "overridden state": (where, search.kind) == ("machine", "configuration"),
+            f"{entry.code} in a {where}": entry.code and where != "machine",
+        }
+        yield from (kind for kind, present in kinds.items() if present)
+        yield from (f"via {step.via}" for step in witness.trace if where == "configuration")

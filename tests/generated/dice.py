@@ -38,5 +38,8 @@ class Dice(random.Random):
         self._names += 1
         return f"{stem}{self._names}"
 
+    def reserve(self, word):
+        self._keywords = [keyword for keyword in self._keywords if keyword != word]
+
     def name(self, stem):
         return self._keywords.pop() if self._keywords and self.chance(0.5) else self.numbered(stem)

@@ -3,6 +3,8 @@
 from tests.generated.expressions import Place
 from tests.generated.shapes import Compared, Range, Ref, is_conf, is_integer
 
+SENDER = "sender"  # a parameter of this name is always given `self`
+
 
 class Intents:
     """Writes one machine's intents. `taken` holds what the path has used up: timer tags, child keys, signals."""
@@ -39,11 +41,11 @@ class Intents:
 
     def emit(self, scope, taken=None, index=None):
         effect = self.dice.choice(self.machine.effects)
-        return f"emit {effect.name}{self._arguments(scope, effect.params, cut=True)}"
+        return f"emit {effect.name}{self.arguments(scope, effect.params, cut=True)}"
 
     def _decide(self, scope, taken, index):
         decision = self.dice.choice(self.machine.decisions)
-        return f"decide {decision.name}{self._arguments(scope, decision.params, cut=True)}"
+        return f"decide {decision.name}{self.arguments(scope, decision.params, cut=True)}"
 
     def _adjudicate(self, scope, taken, index):
         decision = self.dice.choice(self.machine.decisions)
@@ -109,20 +111,20 @@ class Intents:
         if not machine.callable:
             return None
         action = self.dice.choice(machine.callable)
-        return action.name + self._arguments(scope, action.params, own_address=own_address)
+        return action.name + self.arguments(scope, action.params, own_address=own_address)
 
-    def _arguments(self, scope, params, cut=False, own_address=False):
-        values = []
-        for param in params:
-            wide = scope.place(lambda shape: isinstance(shape, Compared) and not is_conf(shape))
-            if cut and wide and is_integer(param.shape) and (param.shape.size > 80 or self.dice.slips(0.8)):
-                values.append(wide.text)
-            elif own_address and param.shape == Ref(self.machine.name) and self.dice.chance(0.6):
-                values.append("self")
-            elif param.domain and not self.dice.slips(0.6):
-                values.append(param.constant(self.dice))
-            else:
-                values.append(scope.value(param.shape, 1))
+    def arguments(self, scope, params, cut=False, own_address=False):
+        values = [self._argument(scope, param, cut, own_address) for param in params]
         if self.dice.chance(0.5):
             values = self.dice.shuffled([f"{param.name}: {value}" for param, value in zip(params, values, strict=True)])
         return f"({', '.join(values)})"
+
+    def _argument(self, scope, param, cut, own_address):
+        wide = scope.place(lambda shape: isinstance(shape, Compared) and not is_conf(shape))
+        if cut and wide and is_integer(param.shape) and (param.shape.size > 80 or self.dice.slips(0.8)):
+            return wide.text
+        if own_address and param.shape == Ref(self.machine.name) and (param.name == SENDER or self.dice.chance(0.6)):
+            return "self"
+        if param.domain and not self.dice.slips(0.6):
+            return param.constant(self.dice)
+        return scope.value(param.shape, 1)

@@ -15,12 +15,14 @@ from tests.generated.vocabulary import Vocabulary
 
 MODULE = "sample"
 MOST_TRANSITIONS = 20_000  # as estimated from the declared types
+MOST_STATES = 5_000  # for a search of several instances, whose size is not estimated
 
 
 class Sample(Struct, frozen=True):
     seed: int
     text: str
     representatives: int | None = None
+    max_states: int | None = None
 
 
 def well_typed_programs():
@@ -37,9 +39,15 @@ def program_from_seed(seed):
     parts = [*vocabulary.declarations, *bodies]
     opaque = any(isinstance(slot.shape, Opaque) for slot in machines[0].fields)
     representatives = dice.choice([1, 1, 1, 3]) if dice.chance(0.5 if opaque and dice.careful else 0.06) else None
-    options = [f"// options: --representatives {representatives}"] if representatives else []
-    lines = [f"// seed: {seed}", *options, f"module {MODULE}", *(dice.shuffled(parts) if dice.chance(0.2) else parts)]
-    return Sample(seed, "\n".join(lines) + "\n", representatives)
+    return assemble(dice, seed, parts, representatives, MOST_STATES if machines[0].children else None)
+
+
+def assemble(dice, seed, parts, representatives, max_states):
+    flags = {"--representatives": representatives, "--max-states": max_states}
+    options = " ".join(f"{flag} {value}" for flag, value in flags.items() if value)
+    header = [f"// seed: {seed}", *[f"// options: {options}"] * bool(options), f"module {MODULE}"]
+    lines = [*header, *(dice.shuffled(parts) if dice.chance(0.2) else parts)]
+    return Sample(seed, "\n".join(lines) + "\n", representatives, max_states)
 
 
 def _outline_module(dice):

@@ -3,8 +3,10 @@
 from hypothesis import Phase, given, note, settings
 
 from tests.generated import soak
-from tests.generated.comparison import compare, reached_by
-from tests.generated.programs import program_from_seed, well_typed_programs
+from tests.generated.comparison import compare, reached_in
+from tests.generated.findings import Trial
+from tests.generated.laws import witness_faults
+from tests.generated.programs import Sample, program_from_seed, well_typed_programs
 from tests.generated.shrink import shrink
 
 VERDICTS = {"CLEAN", "FINDINGS", "INCONCLUSIVE", "UNDERPOWERED"}
@@ -24,8 +26,11 @@ def test_checkers_agree(sample):
 def test_generated_programs_reach_every_result():
     missing = VERDICTS | SEARCH_CODES | EFFECT_CODES | CORNERS
     for seed in range(400):
-        reached = reached_by(program_from_seed(seed))
+        trial = Trial(program_from_seed(seed))
+        file = trial.check()
+        reached = set(reached_in(file))
         assert "REFUSED" not in reached, f"seed {seed}"
+        assert list(witness_faults(trial, file)) == [], f"seed {seed}"
         missing -= reached
         if not missing:
             break
@@ -42,10 +47,12 @@ def test_shrinking_keeps_only_what_the_failure_needs():
     assert shrink(text, lambda text: "y' = 2" in text and "on Go" in text) == "on Go {\n    y' = 2\n}\n"
 
 
+def broken_at_three(seed):
+    return Sample(seed, program_from_seed(seed).text + "machine {" * (seed == 3))
+
+
 def test_soak_saves_each_failing_program(tmp_path, monkeypatch, capsys):
-    broken = program_from_seed(3)
-    broken = type(broken)(broken.seed, broken.text + "machine {")
-    monkeypatch.setattr(soak, "program_from_seed", lambda seed: broken if seed == 3 else program_from_seed(seed))
+    monkeypatch.setattr(soak, "program_from_seed", broken_at_three)
     assert soak.main(["2", "--start", "2", "--failures", str(tmp_path)]) == 1
     assert [path.name for path in tmp_path.iterdir()] == ["seed-3.poly"]
     assert "FAILED: refused with PL0001" in capsys.readouterr().out

@@ -25,10 +25,10 @@ AUDIENCE = Union("Audience", (Variant("public"), Variant("staff")))
 
 
 class Vocabulary:
-    def __init__(self, dice, machines):
+    def __init__(self, dice, machines, sources=True):
         self.dice = dice
         self.declarations = []
-        self.has_source = dice.chance(0.05)
+        self.has_source = sources and dice.chance(0.05)
         self.owned_source = self.has_source and dice.chance(0.5)
         self.has_audience = self.has_source or dice.chance(0.1)
         self._used = []
