@@ -69,7 +69,7 @@ def compare_machine(run: MachineRun, program: reference.Program) -> None:
     tick = run.budget.ticker(ledger.name, "comparing with the reference", search)
     tick()
     machine = run.machine
-    theirs = program.machine(machine.module, machine.name, representatives=options.representatives, initial=run.initial)
+    theirs = program.machine(machine.module, machine.name, representatives=options.representatives, initial=run.override)
     refinement = Refinement(run, theirs, tick)
     most = most_repeated(options)
     in_full = search.complete and search.transitions <= most

@@ -21,7 +21,7 @@ class MachineRun:
     def __init__(self, model: Model, ledger: Ledger, teller: Teller, initial: State | None = None) -> None:
         self.teller, machine = teller, teller.machine
         self.model, self.machine, self.ledger, self.budget = model, machine, ledger, ledger.budget
-        self.initial = initial or machine.initial
+        self.override, self.initial = initial, initial or machine.initial
         self.environment = Environment(model, machine, self.budget.options.representatives)
         self.main = MainSearch(model, self.environment, self.initial)
         self.search, self.stopped = self.budget.explore(self.main.system, ledger.name)
