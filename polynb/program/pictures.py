@@ -18,6 +18,7 @@ from polynb.project.document import Document, Project
 from polynb.views.explorer.assembly import ROOM, Item, Picture, items_of, room_beside, view_of
 from polynb.views.explorer.atlas import Atlas
 from polynb.views.explorer.saved import Request, View
+from polynb.views.report_data import searches
 
 if TYPE_CHECKING:
     from polynb.checker.space import StateSpace
@@ -115,11 +116,8 @@ def _documents(project: Project) -> dict[str, Document]:
 
 
 def _atlas(qualified: str, space: StateSpace, report: Report, project: Project, options: Options) -> Atlas:
-    module, _, name = qualified.rpartition(".")
-    file = next(file for file in report.files if file.module == module)
-    entries = [entry for search in file.searches if search.name == name for entry in search.diagnostics]
-    entries.sort(key=lambda entry: entry.severity is not Severity.FINDING)
-    entries += (entry for search in file.searches if search.name == name for entry in search.ruled_out)
+    file, search = searches(report)[qualified]
+    entries = [*sorted(search.diagnostics, key=lambda entry: entry.severity is not Severity.FINDING), *search.ruled_out]
     reached: list[Witness] = [entry.witness for entry in entries if entry.witness and not entry.witness.reach]
     # A witness of a machine with its children does not run through the states of the machine alone.
     witnesses = [witness for witness in reached if witness.initial.keys() == set(space.fields)]

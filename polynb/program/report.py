@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,7 +15,7 @@ from polynb.program.display import Forms, Output, interactive
 from polynb.project.document import Document, Project, split_lines
 from polynb.views import standalone_html, text
 from polynb.views.json_report import json_text, report_json
-from polynb.views.report_data import EntryData, ReportData, entry_data, report_data, witness_data
+from polynb.views.report_data import MOST_PRINTED_STEPS, EntryData, ReportData, entry_data, report_data, witness_data
 
 if TYPE_CHECKING:
     import pandas
@@ -37,6 +37,8 @@ class Step(Struct, frozen=True):
     data: dict[str, Any]
     post: dict[str, Any]
     claims: dict[str, Any] | None
+    target: str | None = None  # the instance that takes it, where there are several
+    via: Literal["input", "outcome", "timer", "deliver", "deny", "escalate"] = "input"
 
 
 class Witness(Sequence[Step]):
@@ -82,7 +84,8 @@ class Witness(Sequence[Step]):
         if isinstance(index, slice):
             return [self[each] for each in range(len(self))[index]]
         step = self._witness.trace[index]
-        return Step(deepcopy(step.pre), step.action, deepcopy(step.data), deepcopy(step.post), deepcopy(step.claims))
+        pre, data, post = map(deepcopy, (step.pre, step.data, step.post))
+        return Step(pre, step.action, data, post, deepcopy(step.claims), step.target, step.via)
 
     def to_dataframe(self) -> pandas.DataFrame:
         """Row 0 is the initial state, and row n is step n with the state after it."""
@@ -101,7 +104,7 @@ class Witness(Sequence[Step]):
         return standalone_html(_view_alone(self._entry, self._document, self._pictures, {}), self._entry.subject)
 
     def __str__(self) -> str:
-        return "\n".join(text.witness_lines(witness_data(self._witness)))
+        return "\n".join(text.witness_lines(witness_data(self._witness, MOST_PRINTED_STEPS)))
 
     def __repr__(self) -> str:
         return f"<{witness_data(self._witness, 0).title}>"
@@ -137,7 +140,7 @@ class Diagnostic:
         )
 
     def __str__(self) -> str:
-        return "\n".join(text.entry_lines(self._data(None)))
+        return "\n".join(text.entry_lines(self._data(MOST_PRINTED_STEPS)))
 
     def __repr__(self) -> str:
         return f"<{next(text.entry_lines(self._data(0)))}>"
@@ -216,7 +219,7 @@ class Report:
         return standalone_html(self._view("full", self._data(0), None, {}), f"{name}: {self.verdict}")
 
     def __str__(self) -> str:
-        return text.report_text(self._data(None))
+        return text.report_text(self._data(MOST_PRINTED_STEPS))
 
     def __repr__(self) -> str:
         return f"<Report {self.verdict}{', stale' if self.stale else ''}>"

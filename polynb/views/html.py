@@ -24,6 +24,7 @@ _MONO = "font-family:Menlo,Consolas,monospace;font-size:13px"
 _TINT = "background:rgba(128,128,128,0.1)"
 _MOST_COLUMNS = 8
 _MOST_ENTRIES = 100
+_MOST_LINES = 12
 _OPEN_WITNESSES = 3
 # Past this many characters, entries lose their witness tables, which the text form still has.
 _WITNESS_BUDGET = 40_000
@@ -125,24 +126,27 @@ def _notes(report: ReportData) -> Iterator[str]:
 def _witness(witness: WitnessData, *, is_open: bool) -> str:
     if not witness.reached:
         return f"<div>{UNREACHED}</div>" + block("\n".join(witness.footnotes))
-    # Where states are of several instances, some come into being on the way.
-    fields = list(dict.fromkeys([*witness.initial, *(field for row in witness.rows for field in row.post)]))
+    fields = list(witness.initial) if witness.instances is None else []
     if len(fields) > _MOST_COLUMNS:
         fields = [field for field in fields if any(row.pre.get(field) != row.post.get(field) for row in witness.rows)]
     unchanged = ", ".join(f"{f} = {value_text(value)}" for f, value in witness.initial.items() if f not in fields)
-    extra = [""] if any(row.remarks for row in witness.rows) else []
+    extra = [""] if any(row.remarks or row.cascade for row in witness.rows) else []
     columns = len(fields) + len(extra) + 2
     rows = [_row(["step", "input", *map(escape, fields), *extra], "th")]
     rows.append(
         _row(["0", "<i>initial</i>", *(_value(value, value) for value in map(witness.initial.get, fields)), *extra])
     )
+    if witness.instances is not None:
+        columns, unchanged = columns + 1, ""
+        first = _stacked(witness.instances)
+        rows = [_row(["step", "move", "changes", *extra], "th"), _row(["0", "<i>initial</i>", first, *extra])]
     previous = 0
     for row in witness.rows:
         if row.number > previous + 1:
             rows.append(_across(f"… {counted(row.number - previous - 1, 'step')} not shown", columns))
         if row.number == witness.cycle:
             rows.append(_across("↻ the cycle, repeated for ever", columns))
-        rows.append(_step(row, fields, bool(extra)))
+        rows.append(_step(row, fields, bool(extra)) if witness.instances is None else _joint_step(row, bool(extra)))
         previous = row.number
     after = [witness.ending, unchanged and clip(f"unchanged in these steps: {unchanged}", 400)]
     return (
@@ -158,6 +162,16 @@ def _witness(witness: WitnessData, *, is_open: bool) -> str:
 def _step(row: RowData, fields: Sequence[str], with_remarks: bool) -> str:
     cells = [str(row.number), escape(clip(row.input, 200)), *(_value(row.post.get(f), row.pre.get(f)) for f in fields)]
     return _row([*cells, escape(clip("; ".join(row.remarks), 200))] if with_remarks else cells)
+
+
+def _joint_step(row: RowData, with_remarks: bool) -> str:
+    cells = [str(row.number), escape(clip(row.input, 200)), _stacked(row.changes)]
+    return _row([*cells, _stacked([*row.cascade, *row.remarks])] if with_remarks else cells)
+
+
+def _stacked(lines: Sequence[str]) -> str:
+    more = [f"and {len(lines) - _MOST_LINES:,} more"] if len(lines) > _MOST_LINES else []
+    return "<br>".join(escape(clip(line, 200)) for line in [*lines[:_MOST_LINES], *more])
 
 
 def _row(cells: Sequence[str], tag: str = "td") -> str:

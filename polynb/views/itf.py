@@ -9,17 +9,9 @@ from polynb.checker.report import Json, Step, Witness
 from polynb.model.machines import Machine
 from polynb.model.types import Int, Items, Map, Part, Record, String, Type, Union
 from polynb.model.values import constructor_of
+from polynb.views.instances import is_of_instances
 
 _ITEMS = (Part("name", String()), Part("count", Int()))
-
-
-def is_of_instances(witness: Witness) -> bool:
-    """Whether its states map addresses to instances, and not fields to values."""
-    return any(step.target for step in witness.trace) or any(not _is_field(name) for name in witness.initial)
-
-
-def _is_field(name: str) -> bool:
-    return name.replace("$", "_").isidentifier()
 
 
 def witness_itf(witness: Witness, source: str, machine: Machine | None) -> dict[str, Json]:

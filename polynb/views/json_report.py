@@ -3,11 +3,12 @@
 import json
 from collections.abc import Mapping
 
-from polynb.checker.report import Entry, FileReport, Instance, Json, Report, SearchReport, Step, Witness
+from polynb.checker.report import Delivery, Entry, FileReport, Instance, Json, Report, SearchReport, Step, Witness
 from polynb.diagnostics import Span
 from polynb.project.document import Document
 
 Object = dict[str, Json]
+_LARGEST_EXACT = 2**53  # past this, most readers of JSON round a number
 
 
 def json_text(value: Json) -> str:
@@ -72,7 +73,7 @@ def _search(search: SearchReport, document: Document) -> Object:
 
 def _instance(instance: Instance) -> Object:
     return {
-        "states": instance.states,
+        "states": instance.states if instance.states <= _LARGEST_EXACT else str(instance.states),
         "transitions": instance.transitions,
         "compared": instance.compared,
         "complete": instance.complete,
@@ -131,4 +132,27 @@ def _step(step: Step) -> Object:
         "data": step.data,
         "post": step.post,
         **_optional(claims=step.claims),
+        **(_whereabouts(step) if step.target else {}),
+    }
+
+
+def _whereabouts(step: Step) -> Object:
+    return {
+        "target": step.target,
+        "via": step.via,
+        "result": step.result,
+        **_optional(
+            reason=step.reason, message=step.message, timer=step.timer, cascade=list(map(_delivery, step.cascade))
+        ),
+    }
+
+
+def _delivery(delivery: Delivery) -> Object:
+    return {
+        "source": delivery.source,
+        "target": delivery.target,
+        "action": delivery.action,
+        "data": delivery.data,
+        "result": delivery.result,
+        **_optional(reason=delivery.reason),
     }

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from polynb.checker.report import Entry, FileReport, Json, Report, Step, Witness
+from polynb.checker.report import Entry, FileReport, Json, Report, SearchReport, Step, Witness
 from polynb.diagnostics import Severity, Span, Verdict
 from polynb.project.document import NOWHERE, Document, split_lines
+from polynb.views import instances
 from polynb.views.excerpt import Excerpt, excerpt
 from polynb.views.words import counted, input_text, instance_text, refusals_text, step_remarks, visible
 
@@ -18,6 +19,8 @@ class RowData(Struct, frozen=True):
     pre: dict[str, Json]
     post: dict[str, Json]
     remarks: tuple[str, ...]
+    changes: tuple[str, ...] = ()  # in a step of several instances, which is too wide to show whole
+    cascade: tuple[str, ...] = ()
 
 
 class WitnessData(Struct, frozen=True):
@@ -28,6 +31,8 @@ class WitnessData(Struct, frozen=True):
     ending: str | None
     footnotes: tuple[str, ...]
     reached: bool = True
+    numbered: bool = False  # its footnotes cite steps
+    instances: tuple[str, ...] | None = None  # the first state, if it is of several instances
 
 
 class EntryData(Struct, frozen=True):
@@ -68,6 +73,7 @@ MEANINGS = {
     Verdict.REFUSED: "the program has errors",
 }
 UNREACHED = "no step of this instance emits it"
+MOST_PRINTED_STEPS = 300
 STALE = "the source has changed since this report was made; run the check again"
 
 
@@ -97,6 +103,16 @@ def listed(report: Report) -> list[tuple[FileReport, Entry, str]]:
     return found + aside
 
 
+def searches(report: Report) -> dict[str, tuple[FileReport, SearchReport]]:
+    """By the name of its state space. A configuration that is named like a machine gives way to it."""
+    found = {}
+    for file in report.files:
+        for search in file.searches:
+            name = f"{file.module}.{search.name}"
+            found[f"{file.module}.configuration {search.name}" if name in found else name] = file, search
+    return found
+
+
 def entry_data(
     entry: Entry, document: Document, lines: list[str], *, longest: int | None = None, prefix: str = ""
 ) -> EntryData:
@@ -107,7 +123,7 @@ def entry_data(
         line=document.place(entry.span.line).line,
         title=prefix + title,
         subject=visible(entry.subject),
-        severity=entry.severity,
+        severity=Severity.WARNING if prefix else entry.severity,  # what is ruled out does not count
         message=(visible(entry.message),) if entry.code != "PL2501" else _lines(entry.message),
         excerpt=None if searched else excerpt(lines, entry.span),
         hint=_lines(entry.hint) if entry.hint else (),
@@ -123,8 +139,11 @@ def witness_data(witness: Witness, longest: int | None = None) -> WitnessData:
         qualities.append(witness.reach)
     shown: list[int] | range = range(witness.length)
     if longest is not None and witness.length > longest:
-        start = [] if witness.cycle is None else [witness.cycle]
-        shown = sorted({*shown[: longest // 4], *start, *shown[longest // 4 - longest :]})
+        cited = [group.step for group in witness.fairness] + ([] if witness.cycle is None else [witness.cycle])
+        shown = sorted({*shown[: longest // 4], *cited, *shown[witness.length - longest + longest // 4 :]})
+    together = instances.is_of_instances(witness)
+    waiting = instances.transit_lines(witness.trace[-1].post) if together and witness.trace else []
+    left = [f"{'left' if witness.cycle is None else 'at the start of each round,'} in transit: {', '.join(waiting)}"]
     fairness = (
         f"fair to {group.name}: {'taken at' if group.status == 'taken' else 'disabled before'} step {group.step + 1}"
         for group in witness.fairness
@@ -132,17 +151,32 @@ def witness_data(witness: Witness, longest: int | None = None) -> WitnessData:
     return WitnessData(
         title=f"witness ({', '.join(qualities)})",
         initial=witness.initial,
-        rows=tuple(_row(index + 1, witness.trace[index]) for index in shown),
+        rows=tuple((_joint_row if together else _row)(index + 1, witness.trace[index]) for index in shown),
         cycle=None if witness.cycle is None else witness.cycle + 1,
         ending=refusals_text(witness.then) if witness.then else None,
-        footnotes=tuple(map(visible, (*fairness, *witness.delivery))),
+        footnotes=tuple(map(visible, (*(left if waiting else ()), *fairness, *witness.delivery))),
         reached=witness.reach is None,
+        numbered=bool(witness.fairness),
+        instances=tuple(instances.state_lines(witness.initial)) if together else None,
     )
 
 
 def _row(number: int, step: Step) -> RowData:
     return RowData(
         number, input_text(step.action, step.data, step.claims), step.pre, step.post, tuple(step_remarks(step))
+    )
+
+
+def _joint_row(number: int, step: Step) -> RowData:
+    remarks = [*map(instances.effect_text, instances.told_intents(step)), step.target and instances.result_text(step)]
+    return RowData(
+        number,
+        instances.move_text(step.via, instances.call_text(step.action, step.data, step.claims), step.target),
+        step.pre,
+        step.post,
+        tuple(filter(None, remarks)),
+        tuple(instances.change_texts(step)),
+        tuple(instances.cascade_lines(step)),
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from polynb.views.report_data import UNREACHED, EntryData, ReportData, WitnessData
+from polynb.views.report_data import UNREACHED, EntryData, ReportData, RowData, WitnessData
 from polynb.views.words import counted, pad, state_text, width
 
 
@@ -43,9 +43,11 @@ def witness_lines(witness: WitnessData) -> Iterator[str]:
     yield f"{witness.title}:"
     if not witness.reached:
         yield f"  {UNREACHED}"
+    elif witness.instances is not None:
+        yield from (f"  {'         ' if at else 'initially'} {line}" for at, line in enumerate(witness.instances))
     elif not witness.rows:
         yield f"  initially {state_text(witness.initial)}    {witness.ending or ''}".rstrip()
-    table = [(row.input, state_text(row.pre), state_text(row.post)) for row in witness.rows]
+    table = [_cells(row, witness) for row in witness.rows]
     columns = [max(map(width, column)) for column in zip(*table, strict=True)]
     previous = 0
     for row, cells in zip(witness.rows, table, strict=True):
@@ -55,6 +57,13 @@ def witness_lines(witness: WitnessData) -> Iterator[str]:
         if row.number == witness.cycle:
             yield "  cycle, repeated for ever:"
         ending = [witness.ending] if witness.ending and row is witness.rows[-1] else []
-        action, pre, post = map(pad, cells, columns)
-        yield f"  {action}   {pre} -> {post}    {'; '.join([*row.remarks, *ending])}".rstrip()
+        action, *states = map(pad, cells, columns)
+        number = f"{row.number:>{len(str(witness.rows[-1].number))}}. " if witness.numbered else ""
+        change = f"{' -> '.join(states)}    " if states else ""
+        yield f"  {number}{action}   {change}{'; '.join([*row.changes, *row.remarks, *ending])}".rstrip()
+        yield from (f"    {' ' * len(number)}{line}" for line in row.cascade)
     yield from witness.footnotes
+
+
+def _cells(row: RowData, witness: WitnessData) -> tuple[str, ...]:
+    return (row.input, state_text(row.pre), state_text(row.post)) if witness.instances is None else (row.input,)

@@ -84,7 +84,7 @@ def input_text(action: str, data: Mapping[str, Json], claims: Mapping[str, Json]
 
 def step_remarks(step: Step) -> list[str]:
     """What a step did besides changing the state."""
-    remarks = [f"emits {intent['kind']}" if "kind" in intent else _intent_text(intent) for intent in step.intents]
+    remarks = list(map(intent_text, step.intents))
     if step.result == "rejected":
         remarks.append(f"rejected: {step.reason}")
     elif step.result == "unhandled" and not step.action.startswith("("):
@@ -94,7 +94,9 @@ def step_remarks(step: Step) -> list[str]:
     return [visible(remark) for remark in remarks]
 
 
-def _intent_text(intent: Mapping[str, Json]) -> str:
+def intent_text(intent: Mapping[str, Json]) -> str:
+    if "kind" in intent:
+        return f"emits {intent['kind']}"
     match intent["op"]:
         case "emit":
             return f"emits {intent['effect']}"

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from polynb.checker.report import Json
-from polynb.views.explorer.saved import Path
 from polynb.views.words import is_items
+
+Path = tuple[str | int, ...]
 
 
 def changes(before: Json, after: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from polynb.checker.report import Json
-from polynb.views.explorer.changes import changes, path_text
-from polynb.views.explorer.saved import Path
+from polynb.views.explorer.changes import Path, changes, path_text
 from polynb.views.graph_data import GraphData, Node
 from polynb.views.words import clip, is_items, state_text, value_text
 

@@ -10,12 +10,12 @@ import msgspec
 from msgspec import Struct
 
 from polynb.checker.report import Json
+from polynb.views.explorer.changes import Path
 from polynb.views.words import is_items, value_text
 
 MIME = "application/vnd.polynb.v1+json"
 
 Lines = tuple[int, int]  # the first and the last, by their position in a Source
-Path = tuple[str | int, ...]
 
 
 class Part(Struct, frozen=True, omit_defaults=True, rename="camel"):
