@@ -56,10 +56,10 @@ def require_same_findings(
 
 
 def describe_sample(name: str, compared: int, search: Search) -> str:
+    sample = f"a sample of {compared:,} of {search.transitions:,}" if compared < search.transitions else f"{compared:,}"
     advice = "; --reference full compares everything" if search.complete else ""
     return (
-        f"reference: {name} was not searched again; it replayed each witness and compared "
-        f"a sample of {compared:,} of {search.transitions:,} transitions{advice}"
+        f"reference: {name} was not searched again; it replayed each witness and compared {sample} transitions{advice}"
     )
 
 
@@ -69,7 +69,9 @@ def compare_machine(run: MachineRun, program: reference.Program) -> None:
     tick = run.budget.ticker(ledger.name, "comparing with the reference", search)
     tick()
     machine = run.machine
-    theirs = program.machine(machine.module, machine.name, representatives=options.representatives, initial=run.override)
+    theirs = program.machine(
+        machine.module, machine.name, representatives=options.representatives, initial=run.override
+    )
     refinement = Refinement(run, theirs, tick)
     most = most_repeated(options)
     in_full = search.complete and search.transitions <= most

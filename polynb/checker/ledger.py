@@ -76,6 +76,11 @@ class Ledger:
     def failed(self, code: Code | None, property_: str | None) -> bool:
         return any((entry.code, entry.property) == (code, property_) for entry in self.entries)
 
+    def unconstrained(self, never: str) -> Entry | None:
+        """The finding of a `never`, if its only witness takes steps that nothing asks for."""
+        marked = (each for each in self.entries if each.witness and each.witness.environment == "unconstrained")
+        return next((entry for entry in marked if entry.property == never), None)
+
     def witness(self, property_: str | None, initial: State, trace: tuple[Step, ...], **more: Any) -> Witness:
         return Witness(witness_id(self.module.digest, self.name, property_, trace), initial, trace, **more)
 

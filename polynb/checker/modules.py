@@ -29,8 +29,9 @@ from polynb.model.evaluator import Evaluator
 from polynb.model.machines import Machine, Never, Safety
 from polynb.model.modules import Model, Module
 from polynb.model.plans import Plan, TooLarge, plans, title
-from polynb.model.statements import Spawn
-from polynb.model.walk import find
+from polynb.model.statements import Send, Spawn
+from polynb.model.types import State
+from polynb.model.walk import find, walk
 
 if TYPE_CHECKING:
     from polynb.checker.together.checks import Context
@@ -55,6 +56,8 @@ class Checking:
         self.spaces: dict[str, StateSpace] = {}
         self.teller = cache(self._teller)
         self._alone: dict[str, Ledger] = {}
+        self._met: list[set[str]] = []  # the machines of each configuration
+        self._starts: list[tuple[str, State]] = []  # the overridden first states that were checked
         # For each machine's `never`: the configurations that hold it, and whether each cleared it.
         self._cleared = defaultdict[tuple[str, str], dict[str, bool]](dict)
 
@@ -99,6 +102,8 @@ class Checking:
         for module in modules:
             ledgers[module.name] += [self._configuration(module, plan) for plan in plans(self.model, module)]
         self._rule_out()
+        for machine in self.model.machines.values():
+            self._note_who_never_met(machine)
         return ledgers
 
     def unchecked(self, unit: Unit) -> list[NotRun]:
@@ -121,10 +126,14 @@ class Checking:
     def _family(self, parent: Machine) -> None:
         composed = any(isinstance(each, Safety) and each.kind == "compose" for each in parent.properties)
         if composed or any(not spawn.detached for spawn in find(parent.actions, Spawn)):
-            from polynb.checker.together.checks import check_family
+            from polynb.checker.together.checks import check_family, nevers_kept
 
             with _naming_failures(self._alone[parent.qualified]):
-                check_family(self._context, parent, self._alone[parent.qualified])
+                run = check_family(self._context, parent, self._alone[parent.qualified])
+                # A joint search can stand in the way of ruling out, but only a configuration can bring it about.
+                for never, kept in nevers_kept(run, run.companies).items() if run else ():
+                    if not kept:
+                        self._cleared[never][parent.qualified] = False
 
     def _configuration(self, module: Module, plan: Plan) -> Ledger:
         from polynb.checker.together.checks import check_configuration, nevers_cleared
@@ -138,9 +147,10 @@ class Checking:
         with _naming_failures(ledger):
             if run := check_configuration(self._context, plan, ledger):
                 cleared = nevers_cleared(run)
+                self._met.append(set(run.world.troupes))
                 if self.budget.options.keep_spaces:
                     self.spaces[self._space_name(module, plan)] = WorldSpace(run)
-            check_overridden_starts(self._context, plan.configuration, ledger)
+            check_overridden_starts(self._context, plan.configuration, ledger, self._starts)
         if cleared is None:  # what it holds is unknown, so it may hold anything
             machines = self.model.machines.items()
             cleared = {(name, never.name): False for name, each in machines for never in find(each.properties, Never)}
@@ -151,12 +161,19 @@ class Checking:
     def _rule_out(self) -> None:
         for (machine, name), verdicts in self._cleared.items():
             ledger = self._alone[machine]
-            for entry in [each for each in ledger.entries if (each.code, each.property) == (Code.STEP_PROPERTY, name)]:
-                if entry.witness and entry.witness.environment == "unconstrained" and all(verdicts.values()):
-                    names = ", ".join(each.removeprefix(f"{ledger.module.name}.") for each in verdicts)
-                    ledger.entries.remove(entry)
-                    message = f"{entry.message}, but only on inputs that never come in {names}"
-                    ledger.ruled_out.append(msgspec.structs.replace(entry, message=message))
+            if (entry := ledger.unconstrained(name)) and all(verdicts.values()):
+                names = ", ".join(each.removeprefix(f"{ledger.module.name}.") for each in verdicts)
+                ledger.entries.remove(entry)
+                message = f"{entry.message}, but only on inputs that never come in {names}"
+                ledger.ruled_out.append(msgspec.structs.replace(entry, message=message))
+
+    def _note_who_never_met(self, machine: Machine) -> None:
+        intents = (node for node in walk(machine.actions) if isinstance(node, Send | Spawn))
+        partners = dict.fromkeys(each.machine for each in intents if isinstance(each, Send) or each.detached)
+        strangers = [name for name in partners if not any({machine.qualified, name} <= met for met in self._met)]
+        if strangers:
+            names = ", ".join(title(self.model, self.model.machines[name]) for name in strangers)
+            self._alone[machine.qualified].assumptions.append(f"not checked together with {names}")
 
     def explore(self, qualified: str) -> StateSpace:
         for module in map(self.model.module, self.units):

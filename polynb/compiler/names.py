@@ -30,7 +30,7 @@ def resolve_uses(module: ModuleScope, project: Mapping[str, ModuleScope], *, com
             _admit(module, project[owner], use.path)
         else:
             if complete:
-                hint = f"check it together with the file that starts `module {path}`"
+                hint = f"check it with the file, or first run the cell, that holds `module {path}`"
                 module.report.unknown(use.path, f"there is no module `{path}`", set(project) - {module.name}, hint)
             module.imports.setdefault(path, Import(None, None))
             if owner:

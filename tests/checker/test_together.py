@@ -137,3 +137,39 @@ def test_a_child_cannot_take_the_name_of_its_parent():
 
 def test_a_configuration_of_nothing_is_not_run():
     assert searches("module m configuration empty { bounds { transit 1 } }")["empty"].verdict == Verdict.INCONCLUSIVE
+
+
+PAYER = """module m
+  machine Pay { state { done: bool = false } terminal done  action Charge()  effect charge() { }
+    on Charge { done' = true  emit charge() }  never paid: emit charge }
+  service machine Shop { state { n: 0..1 = 0 } action Go()  on Go { require n == 0 else reject "no"  n' = 1  %s } }
+  configuration idle { pay : Pay  bounds { transit 1 } }"""
+
+
+def test_a_never_that_a_cascade_breaks_is_not_ruled_out():
+    found = searches(PAYER % "spawn Pay as p  signal p -> Charge()")
+    assert not found["Pay"].ruled_out
+    assert [(entry.code, entry.property) for entry in found["Shop"].diagnostics] == [(Code.STEP_PROPERTY, "p.paid")]
+
+
+def test_machines_that_talk_and_share_no_configuration_say_so():
+    found = searches(PAYER % "spawn detached Pay as p -> Charge()")
+    assert found["Shop"].assumptions == ("not checked together with Pay",)
+    assert searches(COPIES)["Order"].assumptions == ()
+
+
+def test_a_group_that_never_has_a_member_and_an_idle_fair_step_are_named():
+    text = (
+        PAYER % "spawn detached Pay as p"
+        + """configuration c { shop[2] : Shop { n: 1 }  inputs { shop[0].Go }
+      bounds { transit 1, instances 3 }
+      liveness ends: forall i in Pay: eventually Pay[i].done under fair { shop[1].Go } }"""
+    )
+    search = searches(text)["c"]
+    assert search.assumptions == ("no Pay is ever spawned", "Shop as shop, alone, has 1 state")
+    assert any("never offered `Go`" in entry.message for entry in search.diagnostics)
+
+
+def test_a_stuck_state_names_who_waits():
+    [finding] = searches((ROOT / "tests/cases/compose/stuck.poly").read_text())["morning"].diagnostics
+    assert finding.message.endswith("have not ended: `courier[1]`") and "rejected" in finding.hint

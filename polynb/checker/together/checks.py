@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -13,14 +13,16 @@ from polynb.checker.ledger import Ledger
 from polynb.checker.machine import deciding_liveness, report_coverage
 from polynb.checker.report import Instance
 from polynb.checker.together.agreement import compare_together
+from polynb.checker.together.caveats import note_what_properties_miss, warn_of_unlisted_outcomes
 from polynb.checker.together.findings import Findings, unlisted_outcomes
-from polynb.checker.together.runs import FamilyRun, Tellers, WorldRun
+from polynb.checker.together.runs import Company, FamilyRun, Run, Tellers, WorldRun
 from polynb.checker.wording import plural, sort_name
 from polynb.diagnostics import Code
 from polynb.model.machines import Machine, Never, Safety
 from polynb.model.modules import Model
-from polynb.model.plans import Plan, member_addresses, title
+from polynb.model.plans import Plan, title
 from polynb.model.types import Ref
+from polynb.model.walk import find
 
 
 class Context(NamedTuple):
@@ -30,7 +32,8 @@ class Context(NamedTuple):
     alone: Mapping[str, Ledger]  # each machine's own, by qualified name
 
 
-def check_family(context: Context, parent: Machine, own: Ledger) -> None:
+def check_family(context: Context, parent: Machine, own: Ledger) -> FamilyRun | None:
+    """Gives None if the search could not start."""
     ledger, run, findings = own.fresh(), None, None
     with ledger.stage("children", "the search with its children"):
         run = FamilyRun(context.model, ledger, context.tellers, parent)
@@ -46,6 +49,7 @@ def check_family(context: Context, parent: Machine, own: Ledger) -> None:
             theirs = context.reference.family(parent.module, parent.name, ledger.budget.options.representatives)
             compare_together(run, theirs, run.search.count, findings.dropped)
     own.absorb(ledger)
+    return run
 
 
 def check_configuration(context: Context, plan: Plan, ledger: Ledger) -> WorldRun | None:
@@ -60,7 +64,8 @@ def check_configuration(context: Context, plan: Plan, ledger: Ledger) -> WorldRu
         )
         findings.faults({"transit": plural(configuration.transit, "message"), "instances": configuration.instances})
         findings.instances()
-        _warn_of_unlisted_outcomes(run)
+        warn_of_unlisted_outcomes(run)
+        note_what_properties_miss(run)
     if run is None or ledger.instance is None:
         return run
     if run.arrangements:
@@ -99,34 +104,25 @@ def _describe_instance(run: WorldRun) -> None:
     hint = "its copies are interchangeable, so --symmetry can search far fewer states"
     report_coverage(ledger, search, run.stopped, hint if run.stopped and run.classes and not run.arrangements else None)
     if ledger.budget.options.symmetry and not run.arrangements and copies:
-        ledger.remarks.append(f"symmetry: no members of {ledger.name} are interchangeable, so it was searched in full")
+        ledger.remarks.append(
+            f"symmetry: {ledger.name} was searched in full, since an override, an index, a binder used as a number "
+            "or a send between scopes tells the members of each group apart"
+        )
 
 
-def _warn_of_unlisted_outcomes(run: WorldRun) -> None:
-    inputs = []
-    for (_, action), names in unlisted_outcomes(run).items():
-        for group in run.plan.configuration.groups:
-            if group.size and set(members := member_addresses(group)) <= set(names):
-                names = [f"{group.name}[*]", *(name for name in names if name not in members)]
-        inputs += [f"{name}.{action}" for name in names]
-    hint = None if run.plan.for_channel else "list it under `inputs`"
-    for each in inputs:
-        message = f"`{each}` is an outcome that is asked for here, and it is not among the inputs, so it never comes"
-        run.ledger.add(None, each, run.ledger.node, message, subject=each, hint=hint)
-    if inputs:
-        run.ledger.assumptions.append(f"assumes never delivered: {', '.join(inputs)}")
+def nevers_kept(run: Run, companies: Iterable[Company]) -> dict[tuple[str, str], bool]:
+    """By machine and name: whether a `never` held, in a search that covered everything."""
+    whole = run.search.complete and not run.ledger.stops and not run.ledger.hit_a_bound
+    return {
+        (machine.qualified, never.name): whole
+        and not run.first(watchers.by_question.get(("broken", never.name)), range(len(names)))
+        for machine, names, watchers in companies
+        for never in find(machine.properties, Never)
+    }
 
 
 def nevers_cleared(run: WorldRun) -> dict[tuple[str, str], bool]:
     """For each `never` of each machine that the configuration holds: whether this search shows that it cannot fail."""
-    ledger, unlisted = run.ledger, {machine for machine, _ in unlisted_outcomes(run)}
-    whole = run.search.complete and not ledger.stops and not ledger.hit_a_bound
-    cleared = {}
-    for company in filter(run.holds, run.companies):
-        for never in (each for each in company.machine.properties if isinstance(each, Never)):
-            watcher = company.watchers.by_question.get(("broken", never.name))
-            kept = run.first(watcher, range(len(company.names))) is None
-            cleared[company.machine.qualified, never.name] = (
-                whole and kept and company.machine.qualified not in unlisted
-            )
-    return cleared
+    unlisted = {machine for machine, _ in unlisted_outcomes(run)}
+    kept = nevers_kept(run, filter(run.holds, run.companies))
+    return {never: holds and never[0] not in unlisted for never, holds in kept.items()}

@@ -17,7 +17,7 @@ from polynb.model.plans import title
 _CUT = "; nothing past it was searched"
 # By question: the code and the message, which may name its subject and the bounds.
 _FAULTS = {
-    "stuck": (Code.STUCK, "nothing is in transit and no step is accepted, yet an instance has not ended"),
+    "stuck": (Code.STUCK, "nothing is in transit and no step is accepted, yet these have not ended"),
     "transit": (Code.TRANSIT_BOUND_HIT, "a step would leave more than {transit} in transit" + _CUT),
     "instances": (Code.INSTANCE_BOUND_HIT, "a step would make more than {instances} instances" + _CUT),
     "pending": (Code.BOUND_HIT, 'a step would leave four intents of kind "{subject}" pending' + _CUT),
@@ -34,8 +34,9 @@ _FAULTS = {
 _HINTS = {
     "transit": "raise `transit`, or make the sender wait for an answer before it sends again",
     "instances": "raise `instances`",
-    "stuck": "a request that is rejected gets no answer: answer it, or give the sender a timer",
+    "lost": "a `Ref` field is `none` until the configuration or a message sets it",
 }
+_AT_THE_HANDLER = ("lost", "undeliverable", "outcome rejected", "receipt rejected", "collision")
 
 
 def _code_of(property_: Property) -> Code | None:
@@ -44,8 +45,22 @@ def _code_of(property_: Property) -> Code | None:
     return FAILURES[property_.kind][0] if isinstance(property_, Safety) and property_.kind in FAILURES else None
 
 
+def _why_stuck(trace: tuple[Step, ...]) -> str | None:
+    if any(step.via == "deny" for step in trace):
+        return (
+            "a message between scopes may be denied, and each module is its own scope: "
+            "handle `SendDenied`, or give both instances one `scope`"
+        )
+    if any(step.via == "deliver" and step.result == "rejected" for step in trace):
+        return "a request that is rejected gets no answer: answer it, or give the sender a timer"
+    return None
+
+
 class Findings:
-    """`alone` has each machine's own ledger. What fails there is not repeated, bar what `confirms` says."""
+    """`alone` has each machine's own ledger. What fails there is not repeated, bar a `never` that may be ruled out.
+
+    With `confirms`, every `never` and every escape is.
+    """
 
     def __init__(self, run: Run, alone: Mapping[str, Ledger], *, confirms: bool) -> None:
         self.run, self.ledger = run, run.ledger
@@ -73,8 +88,25 @@ class Findings:
 
     def _fault(self, question: str, subject: str, trace: tuple[Step, ...], bounds: Mapping[str, object]) -> None:
         code, message = _FAULTS[question]
-        self._add(
-            code, subject, self.ledger.node, message.format(subject=subject, **bounds), trace, _HINTS.get(question)
+        message, hint = message.format(subject=subject, **bounds), _HINTS.get(question)
+        if question == "stuck":
+            message, hint = f"{message}: {self._unfinished(trace)}", _why_stuck(trace)
+        node = self._handler(trace[-1]) if question in _AT_THE_HANDLER else self.ledger.node
+        self._add(code, subject, node, message, trace, hint)
+
+    def _handler(self, step: Step) -> str:
+        company = next(each for each in self.run.companies if each.machine.qualified == step.machine)
+        handler = company.machine.action(step.action).handler
+        return self._node(company, handler.node) if handler else self.ledger.node
+
+    def _unfinished(self, trace: tuple[Step, ...]) -> str:
+        state = trace[-1].post if trace else self.run.initial
+        return ", ".join(
+            f"`{name}`"
+            for machine, names, _ in self.run.companies
+            for name in names
+            if name in state
+            and not (machine.service or self.run.tellers(machine.qualified).evaluator.is_terminal(state[name]))
         )
 
     def invariants(self, code: Code, properties: Iterable[Safety | Liveness], message: str) -> None:
@@ -94,10 +126,11 @@ class Findings:
                 if (code := _code_of(property_)) and (
                     watcher := company.watchers.by_question.get(("broken", property_.name))
                 ):
-                    known = self._alone[company.machine.qualified].failed(code, property_.name)
+                    alone = self._alone[company.machine.qualified]
+                    known, in_doubt = alone.failed(code, property_.name), alone.unconstrained(property_.name)
                     for cell, name in enumerate(company.names):
                         subject = f"{name}.{property_.name}"
-                        if known and not (self._confirms and isinstance(property_, Never)):
+                        if known and not (isinstance(property_, Never) and (self._confirms or in_doubt)):
                             self.dropped.add((code.value, subject))
                         elif (trace := self.run.trace_to(watcher, company, cell)) is not None:
                             how = "here too" if known else "here, though its machine keeps it alone"

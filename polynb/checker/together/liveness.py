@@ -11,9 +11,11 @@ from polynb.checker.budget import Stopped
 from polynb.checker.cycles import Family, Graph, Lasso
 from polynb.checker.liveness import describe_lasso, lasso_witness, report_unproved
 from polynb.checker.refinement import describe
+from polynb.checker.report import Witness
 from polynb.checker.together.runs import WorldRun
 from polynb.diagnostics import Code
 from polynb.encoding.together.configuration import Move, WorldReader
+from polynb.encoding.together.global_states import TIMERS
 from polynb.engine import ir
 from polynb.engine.arrays import Array, observe
 from polynb.engine.system import Block
@@ -34,11 +36,20 @@ def check_liveness(run: WorldRun, properties: list[Liveness]) -> None:
             member, lasso = found
             witness = lasso_witness(ledger, liveness.name, run.initial, run.steps(search, lasso.steps), lasso)
             message = (f"for `{member.address}`, " if member else "") + describe_lasso(liveness)
-            ledger.add(Code.LIVENESS_LASSO, liveness.name, liveness.node, message, witness)
+            ledger.add(Code.LIVENESS_LASSO, liveness.name, liveness.node, message, witness, hint=_idle_timer(witness))
         else:
             holding.append(liveness)
     if graph.has_cut:
         report_unproved(ledger, holding)
+
+
+def _idle_timer(witness: Witness) -> str | None:
+    loop = witness.trace[witness.cycle :]
+    for address, timers in loop[0].pre.get(TIMERS, {}).items():
+        for key, timer in timers.items():
+            if all(key in step.pre.get(TIMERS, {}).get(address, ()) and step.timer != key for step in loop):
+                return f"the timer `{key}` of `{address}` never fires here; `{timer['action']}` is fair only if listed"
+    return None
 
 
 class _Decider:

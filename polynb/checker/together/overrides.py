@@ -9,6 +9,7 @@ from polynb.checker.identity import finding_id
 from polynb.checker.ledger import Ledger
 from polynb.checker.machine import check_machine
 from polynb.checker.together.checks import Context
+from polynb.checker.wording import plural
 from polynb.model.domains import assemble
 from polynb.model.modules import Configuration
 from polynb.model.plans import title
@@ -27,8 +28,10 @@ def _without_addresses(type_: Type, value: Value) -> Value:
     return None if isinstance(type_, Ref) else value
 
 
-def check_overridden_starts(context: Context, configuration: Configuration, ledger: Ledger) -> None:
-    seen: list[tuple[str, State]] = []
+def check_overridden_starts(
+    context: Context, configuration: Configuration, ledger: Ledger, seen: list[tuple[str, State]]
+) -> None:
+    """`seen` holds the machines and first states that were already checked, and is added to."""
     for group in configuration.groups:
         teller, alone = context.tellers(group.machine), context.alone[group.machine]
         machine, given = teller.machine, teller.machine.initial | dict(group.overrides)
@@ -39,6 +42,7 @@ def check_overridden_starts(context: Context, configuration: Configuration, ledg
         side = alone.fresh()
         side.name = f"{title(context.model, machine)} as {group.name}"
         if run := check_machine(context.model, side, teller, initial):
+            ledger.assumptions.append(f"{side.name}, alone, has {plural(run.search.count, 'state')}")
             with side.stage("reference", "the comparison with the reference"):
                 compare_machine(run, context.reference)
         own_module = machine.module == ledger.module.name

@@ -102,7 +102,8 @@ class ChildExpressions(GroupExpressions, StateExpressions):
 
     def explain_missing(self, node: tree.Name) -> bool:
         if node.text in self._groups:
-            hint = f"write `children.{node.text}.field`, or `{node.text} spawned`"
+            child = node.text + ("[i]" if self._groups[node.text].indices else "")
+            hint = f"write `children.{child}.field`, or `{child} spawned`"
             self.report.mismatch(node, f"`{node.text}` is a child's tag, not a value", hint)
         elif node.text in ("parent", "children"):
             example = "parent.field" if node.text == "parent" else "children.tag.field"
