@@ -1,6 +1,7 @@
 """The pyvis view, in a notebook and as a file."""
 
 import json
+from itertools import combinations
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -98,3 +99,27 @@ def test_a_big_graph_settles_and_is_searched_with_the_keyboard(offline_page, tmp
     offline_page.keyboard.press("Enter")
     expect(offline_page.locator("aside")).to_contain_text("deadlock")
     expect(offline_page.locator("aside")).to_contain_text("Shortest path: 57 steps")
+
+
+def test_labels_keep_off_one_another(offline_page, tmp_path):
+    source = """module desk
+    enum Stage { AwaitingTheCustomer, AwaitingTheWarehouse, AwaitingTheCourier, AwaitingPayment }
+    service machine Desk {
+      state { round : 0..2 = 0  stage : Stage = AwaitingPayment }
+      action Reassign(to: Stage)
+      on Reassign(to) { require round < 2 else reject "late"  stage' = to  round' = round + 1 }
+    }"""
+    body = open_file(offline_page, tmp_path, source)
+    drawn = """() => {
+      network.redraw();
+      return [...Object.values(network.body.nodes), ...Object.values(network.body.edges)]
+        .filter(each => each.options.label?.trim())
+        .map(each => each.labelModule.getSize());
+    }"""
+    labels = body.evaluate(drawn)
+    assert len(labels) > 9 + 3  # every state, and some arrows
+    for one, other in combinations(labels, 2):
+        assert any(
+            one[start] + one[size] <= other[start] or other[start] + other[size] <= one[start]
+            for start, size in (("left", "width"), ("top", "height"))
+        ), (one, other)
