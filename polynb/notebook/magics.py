@@ -1,6 +1,7 @@
 """`%%poly` and `%poly`."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from polynb.project.cell_line import BadCellLine, read_cell_line, split_words
 from polynb.project.cells import Notebook
 from polynb.project.files import read_source
 from polynb.views.words import visible
+
+_BELOW_COMMENTS = re.compile(r"\s*(?:(?:#|//).*\n\s*)+%%poly(?:\s|$)")
 
 
 def register(shell: InteractiveShell) -> None:
@@ -79,9 +82,22 @@ def register(shell: InteractiveShell) -> None:
             _command(shell, words, alone)
 
     add_completion(shell, notebook)
+    if _refuse_comments_above not in shell.input_transformers_cleanup:
+        shell.input_transformers_cleanup.append(_refuse_comments_above)
     shell.events.register("pre_run_cell", remember)
     shell.register_magic_function(cell_magic, "cell", "poly")
     shell.register_magic_function(line_magic, "line", "poly")
+
+
+def _refuse_comments_above(lines: list[str]) -> list[str]:
+    """IPython would read such a cell as Python, and blame the first line of poly."""
+    if _BELOW_COMMENTS.match("".join(lines)):
+        raise UsageError("`%%poly` must be the cell's first line; put the comment below it, starting with `//`")
+    return lines
+
+
+# A console that only asks whether a cell is complete then leaves it out.
+_refuse_comments_above.has_side_effects = True  # type: ignore[attr-defined]
 
 
 def _load(shell: InteractiveShell, words: list[str], alone: bool) -> None:

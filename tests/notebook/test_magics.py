@@ -172,6 +172,15 @@ def test_save_writes_a_file_that_checks_and_loses_no_other(kernel, tmp_path):
     assert (tmp_path / "lamp.poly").read_text() == saved
 
 
+@pytest.mark.parametrize("above", ["# A lamp\n", "\n// A lamp\n\n# of mine\n"])
+def test_a_comment_above_the_magic_is_named_as_the_cause(kernel, above):
+    cell = kernel.run(f"{above}%%poly lamp\n{LAMP}")
+    assert not cell.ok
+    assert "`%%poly` must be the cell's first line" in cell.text
+    assert "Traceback" not in cell.text
+    assert kernel.run(f'# Python\ntext = """\n{above}%%poly\n"""').ok
+
+
 def test_commands(kernel, tmp_path):
     (tmp_path / "hello.poly").write_text(TURNSTILE)
     checked = kernel.run("%poly check hello.poly")
