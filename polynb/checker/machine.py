@@ -77,7 +77,7 @@ def report_coverage(
         )
     if stopped:
         found, depth = plural(search.count, "state"), plural(search.depth, "step")
-        covered = f"; it found {found}, among them all within {depth} of the start"
+        covered = f"; it found {found}, and missed none that is within {depth} of the start"
         ledger.stopped(what, stopped, "" if walks else covered, hint)
 
 

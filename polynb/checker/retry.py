@@ -65,7 +65,7 @@ def _guarantee(effect: Effect) -> RetryGuarantee:
         text = f"keyed by {key.header} for {_duration(key.window_ms)}"
         if horizon_ms(effect.retry) > key.window_ms:
             return RetryGuarantee(kind, attempts, "none", f"no guarantee: {text}, which its retries outlast")
-        return RetryGuarantee(kind, attempts, "keyed", f"{text}; assumes K17, that the target honours the key")
+        return RetryGuarantee(kind, attempts, "keyed", f"{text}; assumes that the target honours the key (K17)")
     if isinstance(key, ByNature):
         return RetryGuarantee(kind, attempts, "none", "no guarantee: only the standard library may claim `by nature`")
     return RetryGuarantee(kind, attempts, "none", "no guarantee")

@@ -111,7 +111,7 @@ class Notebook:
         if host is None or machine is None:
             hint = (
                 did_you_mean(target, matches or [*known, *(each.rpartition(".")[2] for each in known)])
-                or "run the cell that defines it first"
+                or "run the cell that defines it first; `--into` takes a machine, not a configuration"
             )
             message = f"`--into {target}` names {'several machines' if matches else 'no machine'}"
             return Cell(None, _refused(fragment, error(Code.UNKNOWN_NAME, message, hint=hint)))
