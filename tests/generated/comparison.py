@@ -75,7 +75,9 @@ def _worth_reporting(trial, file, kind, summary):
         (str(entry.code), entry.property)
         for search, entry in witnessed(file)
         if search.kind == searched_in(search, entry) == "machine"
-        if kind == "family" or f"never {entry.property}:" not in trial.sample.text
+        # A configuration judges each `never` again, and a joint search those that may not really fail.
+        if f"never {entry.property}:" not in trial.sample.text
+        or (kind == "family" and entry.witness.environment != "unconstrained")
     }
     return [
         finding

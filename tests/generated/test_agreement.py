@@ -1,6 +1,6 @@
 """The two checkers agree on generated programs, and those programs reach all that the checkers can say."""
 
-from hypothesis import Phase, given, note, settings
+from hypothesis import Phase, example, given, note, settings
 
 from tests.generated import soak
 from tests.generated.comparison import compare, reached_in
@@ -17,6 +17,7 @@ CORNERS = {"vacuous", "not run", "deep witness", "unconstrained", "not reached",
 
 # A smaller seed is no smaller a program. `python -m tests.generated.soak 1 --start SEED --shrink` cuts one down.
 @settings(max_examples=50, phases=[Phase.generate])
+@example(program_from_seed(20))  # a family that passes addresses, and confirms a doubtful `never`
 @given(well_typed_programs())
 def test_checkers_agree(sample):
     note(sample.text)
