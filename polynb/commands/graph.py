@@ -25,15 +25,19 @@ def graph(
     path: Annotated[Path | None, Parameter(help="A .poly file, a folder or a notebook.")] = None,
     /,
     *,
-    machine: Annotated[str | None, Parameter(metavar="NAME", help="Which machine, if there are several.")] = None,
+    machine: Annotated[str | None, Parameter(metavar="NAME", help="Which machine or configuration.")] = None,
     by: Annotated[
-        list[str] | None, Parameter(metavar="FIELDS", negative="", help="Fold the states by these fields: mode,coins.")
+        list[str] | None,
+        Parameter(metavar="FIELDS", negative="", help="Fold the states by fields or instances: mode,coins."),
     ] = None,
     out: Annotated[
         Path | None, Parameter(metavar="FILE", help="A .svg, .html or .dot file to write. By default, DOT is printed.")
     ] = None,
     whole: Annotated[
         bool, Parameter(negative="", help="Give every state and step as DOT, in place of a picture.")
+    ] = False,
+    symmetry: Annotated[
+        bool, Parameter(negative="", help="Draw one state for each arrangement of interchangeable instances.")
     ] = False,
     json: flags.Json = False,
     project: flags.ProjectRoot = None,
@@ -42,8 +46,8 @@ def graph(
     max_memory: flags.MaxMemory = None,
     door: flags.FromDoor,
 ) -> Outcome:
-    """Draw a machine's state graph, with its first witness on top."""
-    options = options_from(max_states=max_states, timeout=timeout, max_memory=max_memory)
+    """Draw the state graph of a machine or a configuration, with its first witness on top."""
+    options = options_from(max_states=max_states, timeout=timeout, max_memory=max_memory, symmetry=symmetry)
     if out is not None and out.suffix.lower() not in (".svg", ".html", ".dot", ".gv"):
         raise BadArgument("out", str(out), "a file whose name ends in .svg, .html, .dot or .gv")
     if whole and (json or (out is not None and out.suffix.lower() not in (".dot", ".gv"))):

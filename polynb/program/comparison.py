@@ -23,7 +23,7 @@ from polynb.views.comparison import (
     comparison_html,
     comparison_lines,
 )
-from polynb.views.itf import is_of_instances
+from polynb.views.instances import is_of_instances
 from polynb.views.words import clip, counted, state_text, visible
 
 if TYPE_CHECKING:

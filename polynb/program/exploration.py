@@ -34,7 +34,7 @@ class Exploration:
     ) -> None:
         if isinstance(max_states, bool) or not isinstance(max_states, int) or not 1 <= max_states <= MOST_STATES:
             raise BadArgument("max_states", max_states, f"a whole number from 1 to {MOST_STATES:,}")
-        self._data = network_data(space, witness, by, max_states)
+        self._data = network_data(space, witness, by, max_states, picture.noun)
         # The widget lives as long as the kernel, so it must not hold the whole space.
         self._states = {spot.index: space.state(spot.index) for spot in self._data.spots}
         self._picture = picture

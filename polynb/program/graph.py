@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from polynb.checker.report import Report, SearchReport, Witness
-from polynb.diagnostics import Severity
 from polynb.program.display import Forms
 from polynb.program.limits import read_count
 from polynb.program.pictures import GraphPicture
@@ -20,15 +18,15 @@ if TYPE_CHECKING:
 
 
 class Graph:
-    """A machine's states and steps, cut down to what can be read. `str(graph)` says how much it shows."""
+    """A search's states and steps, cut down to what can be read. `str(graph)` says how much it shows."""
 
-    def __init__(self, picture: GraphPicture, by: Sequence[str], witness: Witness | None) -> None:
-        self._picture, self._by, self._witness = picture, by, witness
+    def __init__(self, picture: GraphPicture, by: Sequence[str]) -> None:
+        self._picture, self._by, self._witness = picture, by, picture._atlas.first_witness
         self._space, self._data = picture._space, picture.data
 
     @property
     def state_count(self) -> int:
-        """The states that the search found."""
+        """The states that the search found; under symmetry, the arrangements."""
         return self._space.count
 
     @property
@@ -85,17 +83,5 @@ class Graph:
         return self._picture.output().for_ipython()
 
     def _whole(self, max_transitions: int) -> WholeGraph:
-        return WholeGraph(self._space, self._by, read_count("max_transitions", max_transitions) or MOST_TRANSITIONS)
-
-
-def search_of(report: Report, qualified: str) -> SearchReport | None:
-    machines = ((file, search) for file in report.files for search in file.searches if search.kind == "machine")
-    return next((search for file, search in machines if f"{file.module}.{search.name}" == qualified), None)
-
-
-def witness_of(report: Report, qualified: str) -> Witness | None:
-    """The witness of a machine's first finding, or else of its first note or warning."""
-    search = search_of(report, qualified)
-    entries = [entry for entry in (search.diagnostics if search else ()) if entry.witness and not entry.witness.reach]
-    entries.sort(key=lambda entry: entry.severity is not Severity.FINDING)
-    return entries[0].witness if entries else None
+        most = read_count("max_transitions", max_transitions) or MOST_TRANSITIONS
+        return WholeGraph(self._space, self._by, most, self._data.noun)

@@ -10,14 +10,17 @@ from msgspec.structs import replace
 
 from polynb import checker
 from polynb.checker.options import Options
-from polynb.checker.report import Report, Witness
+from polynb.checker.report import Entry, Report, Witness
 from polynb.diagnostics import Severity, Verdict
 from polynb.program.checking import compile_documents
 from polynb.program.display import Output, in_a_kernel, interactive
 from polynb.project.document import Document, Project
+from polynb.views.casting import Casting
 from polynb.views.explorer.assembly import ROOM, Item, Picture, items_of, room_beside, view_of
 from polynb.views.explorer.atlas import Atlas
 from polynb.views.explorer.saved import Request, View
+from polynb.views.explorer.traces import Setting
+from polynb.views.instances import TRANSIT
 from polynb.views.report_data import searches
 
 if TYPE_CHECKING:
@@ -30,22 +33,25 @@ _MOST_STATES_KEPT = 200_000
 
 
 class Pictures:
-    """A report's graphs: of machines that are not clean, then of the first module's."""
+    """A report's graphs: of searches that are not clean, then of the first module's configurations and machines."""
 
     def __init__(self, report: Report, spaces: Mapping[str, StateSpace], project: Project, options: Options) -> None:
         self._spaces = {name: space for name, space in spaces.items() if space.count <= _MOST_STATES_KEPT}
-        self._items = items_of(report, _documents(project))
+        self.casting = casting = Casting(project)
+        self._items = items_of(report, _documents(project), casting)
         self.atlases = {
-            name: _atlas(name, space, report, project, options) for name, space in spaces.items() if space.count
+            name: _atlas(name, space, report, project, casting, options)
+            for name, space in spaces.items()
+            if space.count
         }
-        machines = [
-            (search.verdict is Verdict.CLEAN, f"{file.module}.{search.name}")
-            for file in report.files
-            for search in file.searches
-            if search.kind == "machine" and (search.verdict is not Verdict.CLEAN or file is report.files[0])
-        ]
-        machines.sort(key=lambda machine: machine[0])
-        self._names = [name for _, name in machines if name in self.atlases][:_MOST_FIGURES]
+        # A conversation, whose name has a dot, is not the author's, so a clean one is not drawn unasked.
+        ranks = {
+            name: (clean, clean and search.kind == "machine")
+            for name, (file, search) in searches(report).items()
+            for clean in [search.verdict is Verdict.CLEAN]
+            if name in self.atlases and (not clean or (file is report.files[0] and "." not in search.name))
+        }
+        self._names = sorted(ranks, key=ranks.__getitem__)[:_MOST_FIGURES]
         self._undrawn = [atlas for name, atlas in self.atlases.items() if name not in self._spaces]
         # A script seldom shows its report, so there the large spaces are searched again if it does.
         if in_a_kernel():
@@ -62,9 +68,10 @@ class Pictures:
         self._draw_the_large()
         return view_of(items, self.atlases, self._pictures() if graphs else (), room)
 
-    def view_alone(self, item: Item, room: int) -> View:
+    def view_alone(self, entry: Entry, room: int) -> View:
         """One diagnostic or witness, with the graph that its steps run through."""
         self._draw_the_large()
+        item = next(item for item in self._items if item.entry is entry)
         atlas = self.atlases.get(item.machine) if item.witness else None
         pictures = [Picture(atlas, atlas.request_for(item.witness))] if atlas else []
         return view_of([item], self.atlases, pictures, room)
@@ -89,10 +96,10 @@ class GraphPicture:
         self, qualified: str, space: StateSpace, by: Sequence[str], report: Report, project: Project, options: Options
     ) -> None:
         self._space = space
-        self._atlas = atlas = _atlas(qualified, space, report, project, options)
+        self._atlas = atlas = _atlas(qualified, space, report, project, casting := Casting(project), options)
         self._first = Request(by=tuple(by)) if by else atlas.request_for(atlas.first_witness, patient=True)
         self.data: GraphData = atlas.draw(space, self._first)
-        items = items_of(report, _documents(project))
+        items = items_of(report, _documents(project), casting)
         self._items = [item for item in items if item.witness and item.witness is atlas.first_witness][:1]
 
     def output(self) -> Output:
@@ -115,16 +122,25 @@ def _documents(project: Project) -> dict[str, Document]:
     return {document.label: document for document in (*project.documents, *project.apart)}
 
 
-def _atlas(qualified: str, space: StateSpace, report: Report, project: Project, options: Options) -> Atlas:
+def _atlas(
+    qualified: str, space: StateSpace, report: Report, project: Project, casting: Casting, options: Options
+) -> Atlas:
     file, search = searches(report)[qualified]
     entries = [*sorted(search.diagnostics, key=lambda entry: entry.severity is not Severity.FINDING), *search.ruled_out]
     reached: list[Witness] = [entry.witness for entry in entries if entry.witness and not entry.witness.reach]
-    # A witness of a machine with its children does not run through the states of the machine alone.
-    witnesses = [witness for witness in reached if witness.initial.keys() == set(space.fields)]
+    # A witness of a machine with its children, or of an instance alone, does not run through these states.
+    together = space.kind == "configuration"
+    witnesses = [w for w in reached if (TRANSIT in w.initial if together else w.initial.keys() == set(space.fields))]
+    roles = casting.of_configuration(file.module or "", search.name) if together else {}
     # The same states in the same order, whatever it was that ended the first search.
     again = replace(options, progress=None, timeout_seconds=None, max_states=None if space.complete else space.count)
     return Atlas(
-        qualified, space, _documents(project)[file.file], witnesses, partial(_search, project, qualified, again)
+        qualified,
+        space,
+        Setting(_documents(project)[file.file], casting, roles),
+        witnesses,
+        partial(_search, project, qualified, again),
+        arranged=bool(search.instance and search.instance.arrangements),
     )
 
 

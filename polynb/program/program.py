@@ -6,7 +6,7 @@ import errno
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -18,12 +18,13 @@ from polynb.program.limits import BadArgument, options_from
 from polynb.program.report import Report
 from polynb.project import Document, Origin, Project, load
 from polynb.project.outline import module_name
-from polynb.syntax import tree
 
 if TYPE_CHECKING:
     from polynb.compiler import Compilation
     from polynb.program.graph import Graph
     from polynb.program.pictures import Pictures
+
+_MOST_CHOICES = 40
 
 
 class Refused(ValueError):
@@ -35,7 +36,7 @@ class Refused(ValueError):
 
 
 class NothingToDraw(ValueError):
-    """The program holds only types or policies."""
+    """The program holds only types or policies, or what was asked for was not searched."""
 
 
 class Program:
@@ -100,8 +101,9 @@ class Program:
         return self._check(replace(options, keep_spaces=True))
 
     def graph(self, machine: str | None = None, *, by: str | Sequence[str] | None = None) -> Graph:
-        """The state graph of `machine`, which may be left out if there is only one. `by` folds it by those fields.
+        """The state graph of a machine or a configuration, which may be left out if there is only one.
 
+        `by` folds it by those fields; a configuration, by instances such as "stock" or "order[0].stage".
         It is searched within the limits of the last check, and shows that check's first witness.
         """
         return self._graph(machine, by, self._options)
@@ -124,46 +126,82 @@ class Program:
         return self._report
 
     def _graph(self, machine: str | None, by: str | Sequence[str] | None, options: Options) -> Graph:
-        from polynb.program.graph import Graph, search_of, witness_of
+        from polynb.model.plans import TooLarge
+        from polynb.program.graph import Graph
         from polynb.program.pictures import GraphPicture
+        from polynb.views.casting import Casting, foldable
+        from polynb.views.report_data import searches
 
         documents = self._project.documents
         compilation = None if any(document.faults for document in documents) else compile_documents(documents)
         if compilation is None or (documents and compilation.model is None):
             raise Refused(self.report)
-        qualified, declaration = _find_machine(compilation, machine)
-        fields = _fold_fields(by, [field.name.text for field in declaration.fields])
+        qualified, drawable = _find(compilation, machine)
+        if drawable.fields is None:
+            try:
+                choices = foldable(Casting(self._project).of_configuration(drawable.module, drawable.name))
+            except TooLarge as large:
+                raise NothingToDraw(f"{drawable.name} is too large to search: {large}") from large
+        else:
+            choices = list(drawable.fields)
+        fields = _fold_fields(by, choices)
         if self._report is None:
             report, spaces = check_project(self._project, replace(options, keep_spaces=True))
             space = spaces.get(qualified)
         else:
             report, space = self._report._report, self._pictures.space(qualified) if self._pictures else None
         if space is None:
-            search = search_of(report, qualified)
-            if search and search.instance and not search.instance.complete:
+            _, search = searches(report).get(qualified, (None, None))
+            if search is None or (search.kind == "configuration" and search.instance is None):
+                raise NothingToDraw(f"{drawable.name} was not searched, so it cannot be drawn; the report says why")
+            if search.instance and not search.instance.complete:
                 # An interrupt is no limit that could be applied again, so stop where the check did.
-                options = replace(options, max_states=max(1, search.instance.states))
+                options = replace(options, max_states=max(1, search.instance.arrangements or search.instance.states))
             space = checker.explore(compilation, qualified, replace(options, sample=None))
         picture = GraphPicture(qualified, space, fields, report, self._project, options)
-        return Graph(picture, fields, witness_of(report, qualified))
+        return Graph(picture, fields)
 
 
-def _find_machine(compilation: Compilation, name: str | None) -> tuple[str, tree.Machine]:
-    machines = {
-        f"{unit.name}.{declaration.name.text}": declaration
-        for unit in compilation.units
-        for declaration in (unit.tree.declarations if unit.tree else ())
-        if isinstance(declaration, tree.Machine)
-    }
-    if not machines:
+class _Drawable(NamedTuple):
+    module: str
+    name: str  # as reports give it
+    fields: tuple[str, ...] | None  # None for a configuration
+    written: bool  # a channel's conversation and configuration are not
+
+
+def _drawables(compilation: Compilation) -> dict[str, _Drawable]:
+    """By the name of its state space."""
+    from polynb.model.plans import plans, title
+
+    model, found = compilation.model, {}
+    for module in [model.module(unit.name or "") for unit in compilation.units] if model else ():
+        assert model is not None
+        conversations = (model.machines[channel.conversation] for channel in module.channels)
+        for machine in (*module.machines, *conversations):
+            fields = tuple(field.name for field in machine.fields)
+            found[machine.qualified] = _Drawable(
+                module.name, title(model, machine), fields, machine.module == module.name
+            )
+        for plan in plans(model, module):
+            name = plan.configuration.name
+            key = f"{module.name}.{'configuration ' * (f'{module.name}.{name}' in found)}{name}"
+            found[key] = _Drawable(module.name, name, None, not plan.for_channel)
+    return found
+
+
+def _find(compilation: Compilation, name: str | None) -> tuple[str, _Drawable]:
+    drawables = _drawables(compilation)
+    if not drawables:
         raise NothingToDraw("the program has no machine to draw")
-    bare = [machine.name.text for machine in machines.values()]
-    matches = [key for key, machine in machines.items() if name in (None, key, machine.name.text)]
-    # The module that was asked for comes first, and its machine is meant before those of the modules that it uses.
-    own = [key for key in matches if key.rpartition(".")[0] == compilation.units[0].name]
-    if len(chosen := own or matches) == 1:
-        return chosen[0], machines[chosen[0]]
-    choices = bare if len(set(bare)) == len(bare) else list(machines)
+    bare = {key: key.removeprefix(f"{each.module}.") for key, each in drawables.items()}
+    matches = [key for key in drawables if name in (key, bare[key]) or (name is None and drawables[key].written)]
+    # The module that was asked for comes first, and what it holds is meant before what the modules that it uses do.
+    chosen = [key for key in matches if drawables[key].module == compilation.units[0].name] or matches
+    machines = [key for key in chosen if drawables[key].fields is not None]
+    for candidates in (machines, [key for key in chosen if key not in machines]):
+        if len(candidates) == 1:
+            return candidates[0], drawables[candidates[0]]
+    choices = list(bare.values() if len(set(bare.values())) == len(bare) else drawables)
     raise BadArgument("machine", name, _one_of(choices, name))
 
 
@@ -179,4 +217,5 @@ def _fold_fields(by: str | Sequence[str] | None, fields: list[str]) -> tuple[str
 
 def _one_of(choices: list[str], given: object) -> str:
     hint = did_you_mean(given, choices) if isinstance(given, str) and len(choices) > 8 else None
-    return f"one of {', '.join(choices)}" + (f" ({hint})" if hint else "")
+    listed = choices if len(choices) <= _MOST_CHOICES else [*choices[:_MOST_CHOICES], "…"]
+    return f"one of {', '.join(listed)}" + (f" ({hint})" if hint else "")

@@ -101,7 +101,7 @@ class Witness(Sequence[Step]):
 
     def to_html(self) -> str:
         """The interactive view as one page that works offline."""
-        return standalone_html(_view_alone(self._entry, self._document, self._pictures, {}), self._entry.subject)
+        return standalone_html(_view_alone(self, {}), self._entry.subject)
 
     def __str__(self) -> str:
         return "\n".join(text.witness_lines(witness_data(self._witness, MOST_PRINTED_STEPS)))
@@ -114,7 +114,7 @@ class Witness(Sequence[Step]):
 
         data = witness_data(self._witness, _DISPLAYED_STEPS)
         forms = {"text/plain": "\n".join(text.witness_lines(data)), "text/html": html.witness_html(data)}
-        view = _view_alone(self._entry, self._document, self._pictures, forms)
+        view = _view_alone(self, forms)
         return _output(forms, view, self._pictures).for_ipython()
 
 
@@ -126,6 +126,7 @@ class Diagnostic:
     ) -> None:
         self._entry = entry
         self._document = document
+        self._project = project
         self._pictures = pictures
         self.code: Code | None = entry.code
         self.severity: Severity = entry.severity
@@ -150,7 +151,7 @@ class Diagnostic:
 
         data = self._data(_DISPLAYED_STEPS)
         forms = {"text/plain": "\n".join(text.entry_lines(data)), "text/html": html.entry_html(data)}
-        view = _view_alone(self._entry, self._document, self._pictures, forms)
+        view = _view_alone(self, forms)
         return _output(forms, view, self._pictures).for_ipython()
 
     def _data(self, longest: int | None) -> EntryData:
@@ -242,9 +243,11 @@ class Report:
         return _output(forms, self._view(view, data, comparison, forms), self._pictures)
 
     def _view(self, view: str, data: ReportData, comparison: ComparisonData | None, beside: Forms) -> View:
+        from polynb.views.casting import Casting
         from polynb.views.explorer import assembly
 
-        items = [] if view == "verdict" else assembly.items_of(self._report, self._documents)
+        casting = self._pictures.casting if self._pictures else Casting(self._project)
+        items = [] if view == "verdict" else assembly.items_of(self._report, self._documents, casting)
         if view == "graph":
             items = [item for item in items if item.witness]
         graphs, room = view in ("full", "graph"), assembly.room_beside(beside)
@@ -262,11 +265,13 @@ class Report:
         return (search.instance for file in self._report.files for search in file.searches if search.instance)
 
 
-def _view_alone(entry: plain.Entry, document: Document, pictures: Pictures | None, beside: Forms) -> View:
+def _view_alone(shown: Witness | Diagnostic, beside: Forms) -> View:
+    from polynb.views.casting import Casting
     from polynb.views.explorer.assembly import Item, room_beside, view_of
 
-    item = Item(entry, document)
-    return pictures.view_alone(item, room_beside(beside)) if pictures else view_of([item], {}, ())
+    if shown._pictures:
+        return shown._pictures.view_alone(shown._entry, room_beside(beside))
+    return view_of([Item(shown._entry, shown._document, Casting(shown._project))], {}, ())
 
 
 def _output(forms: Forms, view: View, pictures: Pictures | None) -> Output:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import graphviz
 
 from polynb.views.graph_data import Arrow, GraphData, Node
+from polynb.views.instance_labels import instance_labels
 from polynb.views.words import clip, counted, state_text, value_text, visible
 
 _INK = "#1f2933"
@@ -23,12 +24,12 @@ _WIDEST_ROW = 130  # characters; a longer chain of ranks runs down the page
 
 def graph_dot(graph: GraphData, *, plain: bool = False) -> str:
     """A `plain` graph has no label on an arrow off the witness, and is far quicker to lay out."""
-    fields = _telling_fields(graph)
-    one_line = all(len(state_text({f: node.values[f] for f in fields})) <= _ONE_LINE for node in graph.nodes)
-    if len(fields) == 1 and not isinstance(graph.nodes[0].values[fields[0]], str):
-        one_line = False  # a bare number says nothing
-    labels = {node.id: _node_lines(node, graph, fields, one_line) for node in graph.nodes}
-    key = f"a {'group' if graph.view == 'folded' else 'state'} is {'/'.join(fields)}" if one_line and fields[1:] else ""
+    states = [node.values for node in graph.nodes]
+    values, key = instance_labels(states, folded=graph.view == "folded") if graph.together else _field_labels(graph)
+    labels = {
+        node.id: [*(clip(line, 60) for line in lines), *_mark_lines(node, graph)]
+        for node, lines in zip(graph.nodes, values, strict=True)
+    }
     footer = [*textwrap.wrap(graph.caption, 90), *textwrap.wrap(" · ".join(filter(None, [key, *_legend(graph)])), 90)]
     dot = graphviz.Digraph(
         graph_attr={
@@ -81,18 +82,27 @@ def _telling_fields(graph: GraphData) -> Sequence[str]:
     return [f for f in graph.fields if any(node.values[f] != first[f] for node in graph.nodes)] or graph.fields[:1]
 
 
-def _node_lines(node: Node, graph: GraphData, fields: Sequence[str], one_line: bool) -> list[str]:
-    if one_line:
-        lines = [state_text({field: node.values[field] for field in fields})]
-    else:
-        lines = [clip(f"{field}: {value_text(node.values[field])}", 60) for field in fields[:_MOST_LINES]]
-        if len(fields) > _MOST_LINES:
-            lines.append(f"and {len(fields) - _MOST_LINES} more")
+def _field_labels(graph: GraphData) -> tuple[list[list[str]], str]:
+    """Each node's lines, and how to read them."""
+    fields = _telling_fields(graph)
+    joined = [state_text({field: node.values[field] for field in fields}) for node in graph.nodes]
+    bare_number = len(fields) == 1 and not isinstance(graph.nodes[0].values[fields[0]], str)  # which says nothing
+    if max(map(len, joined)) <= _ONE_LINE and not bare_number:
+        key = f"a {'group' if graph.view == 'folded' else 'state'} is {'/'.join(fields)}"
+        return [[line] for line in joined], key if fields[1:] else ""
+    more = [f"and {len(fields) - _MOST_LINES} more"] if len(fields) > _MOST_LINES else []
+    return [[*(f"{f}: {value_text(node.values[f])}" for f in fields[:_MOST_LINES]), *more] for node in graph.nodes], ""
+
+
+def _mark_lines(node: Node, graph: GraphData) -> list[str]:
     if graph.view == "folded":
-        marks = ((node.terminal, "terminal"), (node.deadlocked, "deadlocked"), (node.violating, "violating"))
-        return [*lines, counted(node.states, "state"), *(f"{count:,} {mark}" for count, mark in marks if count)]
-    lines += (clip(f"breaks {name}", 40) for name in node.violates[:3])
-    return lines + ["deadlock"] * node.deadlocked + ["outside the instance"] * node.outside
+        stuck = "stuck" if graph.together else "deadlocked"
+        marks = ((node.terminal, "terminal"), (node.deadlocked, stuck), (node.violating, "violating"))
+        return [counted(node.states, graph.noun), *(f"{count:,} {mark}" for count, mark in marks if count)]
+    lines = [clip(f"breaks {name}", 40) for name in node.violates[:3]]
+    return (
+        lines + ["stuck" if graph.together else "deadlock"] * node.deadlocked + ["outside the instance"] * node.outside
+    )
 
 
 def _node_look(node: Node) -> dict[str, str]:
@@ -132,7 +142,7 @@ def _legend(graph: GraphData) -> Iterator[str]:
     entries = {
         "dot: initial": any(node.initial for node in graph.nodes),
         "double border: terminal": any(node.terminal for node in graph.nodes),
-        "octagon: deadlock": any(node.deadlocked for node in graph.nodes),
+        f"octagon: {'stuck' if graph.together else 'deadlock'}": any(node.deadlocked for node in graph.nodes),
         "hexagon: breaks an invariant": any(node.violating and not node.deadlocked for node in graph.nodes),
         "numbered arrows: the witness": any(arrow.witness_steps for arrow in graph.arrows),
         "double heads: its cycle": any(arrow.in_cycle for arrow in graph.arrows),

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from polynb.checker.report import Json, Step, Witness
+from polynb.views.instances import addresses, edge_text
 from polynb.views.words import clip, counted, input_text, value_text
 
 if TYPE_CHECKING:
@@ -17,12 +20,16 @@ MOST_NODES = 50
 # Layout time grows much faster than the arrows do, and so does the reader's.
 _MOST_ARROWS = 120
 _NEARBY_NODES = 20
+# A global state takes several lines, and so do the steps between two.
+_MOST_GLOBAL_STATES = 16
+_NEARBY_GLOBAL_STATES = 10
 _WITNESS_STEPS = 24
 _OPENED_NODES = 24
 _MOST_FOLDS_TRIED = 4
 # Telling an accepted step costs far more than trying a refused one.
 _MOST_STEPS_TOLD = 25_000
 _MOST_STEPS_TRIED = 200_000
+_DATA = re.compile(r"\(.*\)")
 
 
 class Node(Struct, frozen=True):
@@ -62,6 +69,8 @@ class GraphData(Struct, frozen=True):
     total_states: int
     complete: bool
     caption: str
+    together: bool = False  # its states are global states
+    noun: str = "state"
 
 
 def graph_data(
@@ -70,13 +79,27 @@ def graph_data(
     """Everything if it is small; else the witness and its neighbours, a fold by the control field, or the start."""
     if by:
         return _folded(space, by, witness)
-    if space.count <= MOST_NODES:
-        return _states(space, witness, MOST_NODES)
+    if space.count <= most_drawn_whole(space):
+        return _states(space, witness, space.count)
     if witness is None and may_fold and len(space.fields) > 1:
         folded = _folded(space, by_control(space)[:1], None)
         if len(folded.nodes) > 1:
             return folded
-    return _states(space, witness, _NEARBY_NODES)
+    return _states(space, witness, _NEARBY_NODES if space.kind == "machine" else _NEARBY_GLOBAL_STATES)
+
+
+def most_drawn_whole(space: StateSpace) -> int:
+    return MOST_NODES if space.kind == "machine" else _MOST_GLOBAL_STATES
+
+
+def of_arrangements(graph: GraphData) -> GraphData:
+    return replace(graph, caption=in_arrangements(graph.caption), noun="arrangement")
+
+
+def in_arrangements(caption: str) -> str:
+    """A caption of a search under symmetry, whose first count of states is one of arrangements."""
+    recounted = re.sub(r"(?<=\d) state", " arrangement", caption, count=1)
+    return f"{recounted}; an arrangement stands for the states that differ only in which member is which"
 
 
 def by_control(space: StateSpace) -> list[str]:
@@ -88,7 +111,15 @@ def by_control(space: StateSpace) -> list[str]:
         return 2 if isinstance(value, dict | list) else 1
 
     initial = space.state(0)
-    return sorted(space.fields, key=lambda field: rank(initial.get(field)))
+    if space.kind == "machine":
+        return sorted(space.fields, key=lambda field: rank(initial[field]))
+    # An instance that is no copy tells of the whole configuration, and an address seldom changes.
+    ranks = {
+        f"{address}.{field}": (value is None or value in space.fields or rank(value) == 2, "[" in address, rank(value))
+        for address in addresses(initial)
+        for field, value in initial[address].items()
+    }
+    return sorted(ranks, key=ranks.__getitem__)
 
 
 def around(space: StateSpace, index: int) -> GraphData:
@@ -109,8 +140,8 @@ def opened(space: StateSpace, within: dict[str, Json], by: Sequence[str] = ()) -
     members = space.members(within, _OPENED_NODES + 1)
     if len(members) > _OPENED_NODES:
         # A fold by the only field that is left would be the states themselves.
-        left = [field for field in by_control(space) if field not in within]
-        for field in left[: min(len(left) - 1, _MOST_FOLDS_TRIED)]:
+        left = [field for field in by_control(space) if not {field, field.partition(".")[0]} & within.keys()]
+        for field in left[: min(len(left) - (space.kind == "machine"), _MOST_FOLDS_TRIED)]:
             folded = _folded(space, [field], None, within, where)
             if len(folded.nodes) > 1:
                 return folded
@@ -165,16 +196,18 @@ def _expand(space: StateSpace, chosen: list[int], room: int) -> tuple[dict[tuple
     while expanded < min(len(chosen), affordable) and told + space.input_count <= _MOST_STEPS_TOLD:
         source = chosen[expanded]
         expanded += 1
-        inputs: dict[tuple[int, str], list[Mapping[str, Json]]] = {}
+        inputs: dict[tuple[int, str, str, str | None], list[Mapping[str, Json]]] = {}
         for edge in space.edges(source):
             told += 1
             if edge.target is not None:
-                inputs.setdefault((edge.target, edge.action), []).append(edge.data)
-        for (target, action), data in inputs.items():
+                inputs.setdefault((edge.target, edge.action, edge.via, edge.instance), []).append(edge.data)
+        for (target, action, via, instance), data in inputs.items():
             if target not in chosen and len(chosen) < room:
                 chosen.append(target)
             if target in chosen:
-                labels.setdefault((f"s{source}", f"s{target}"), []).append(_label(action, data))
+                labels.setdefault((f"s{source}", f"s{target}"), []).append(
+                    edge_text(via, _label(action, data), instance)
+                )
     return labels, expanded
 
 
@@ -208,8 +241,8 @@ def _folded(
 ) -> GraphData:
     fold = space.fold(by, within, limit=_OPENED_NODES if within else MOST_NODES)
 
-    def group_of(state: Mapping[str, Json]) -> str | None:
-        values = {field: state[field] for field in by}
+    def group_of(state: dict[str, Json]) -> str | None:
+        values = {field: space.value(state, field) for field in by}
         return next((f"g{number}" for number, group in enumerate(fold.groups) if group.values == values), None)
 
     steps = list(enumerate(witness.trace, 1))[-_WITNESS_STEPS:] if witness else []
@@ -233,11 +266,21 @@ def _folded(
     labels: dict[tuple[str, str], list[str]] = {}
     for source_number, target_number, action in fold.edges:
         labels.setdefault((f"g{source_number}", f"g{target_number}"), []).append(action)
+    if space.kind == "configuration":
+        labels = {ends: _merging_members(names) for ends, names in labels.items()}
     arrows, left_out = _arrows(labels, taken, witness, nodes)
     groups = counted(fold.total_groups, "group")
     if len(nodes) < fold.total_groups:
         groups += f", of which the first {len(nodes)} are drawn"
     return _graph(space, "folded", by, nodes, arrows, [scope, f"folded by {', '.join(by)} into {groups}", left_out])
+
+
+def _merging_members(labels: list[str]) -> list[str]:
+    """One label, with `[*]`, for an action that several members of a group take."""
+    alike: dict[str, list[str]] = {}
+    for label in labels:
+        alike.setdefault(re.sub(r"\[\d+\]", "[*]", label), []).append(label)
+    return [merged if members[1:] else members[0] for merged, members in alike.items()]
 
 
 def _arrows(
@@ -254,14 +297,15 @@ def _arrows(
     others = dict(labels)
     arrows = []
     for (source, target, refused), steps in walked.items():
-        actions = {step.action for _, step in steps}
-        beside = [] if refused else others.pop((source, target), [])
-        own = dict.fromkeys(_label(step.action, [step.data]) for _, step in steps)
+        actions = {edge_text(step.via, step.action, step.target) for _, step in steps}
+        # A rejected delivery still leaves transit, so it is a step of the graph too.
+        beside = [] if refused and source == target else others.pop((source, target), [])
+        own = dict.fromkeys(edge_text(step.via, _label(step.action, [step.data]), step.target) for _, step in steps)
         arrows.append(
             Arrow(
                 source,
                 target,
-                (*own, *(label for label in beside if label.partition("(")[0] not in actions)),
+                (*own, *(label for label in beside if _DATA.sub("", label) not in actions)),
                 witness_steps=tuple(number for number, _ in steps),
                 in_cycle=cycle is not None and steps[-1][0] > cycle,
                 refused=refused,
@@ -293,5 +337,14 @@ def _graph(
         filter(None, [count if space.complete else f"{count} found before the search stopped", *remarks])
     )
     return GraphData(
-        space.name, view, tuple(fields), tuple(nodes), tuple(arrows), shown, space.count, space.complete, caption
+        space.name,
+        view,
+        tuple(fields),
+        tuple(nodes),
+        tuple(arrows),
+        shown,
+        space.count,
+        space.complete,
+        caption,
+        space.kind == "configuration",
     )

@@ -151,6 +151,7 @@ def _witness(witness: WitnessData, *, is_open: bool) -> str:
     after = [witness.ending, unchanged and clip(f"unchanged in these steps: {unchanged}", 400)]
     return (
         f"<details{' open' if is_open else ''}><summary>{witness.title}</summary>"
+        f"{_sequence(witness) if is_open else ''}"
         f'<div style="overflow:auto"><table style="{_MONO};margin:4px 0;table-layout:auto">'
         f"<thead>{rows[0]}</thead><tbody>{''.join(rows[1:])}</tbody></table></div>"
         + "".join(f"<div>{escape(line)}</div>" for line in after if line)
@@ -209,11 +210,22 @@ def _figure(graph: GraphData) -> str:
     from polynb.views.svg import graph_svg
 
     try:
-        encoded = base64.b64encode(graph_svg(graph).encode()).decode()
+        return _image(graph_svg(graph), graph.caption)
     except LayoutFailed as failure:
         return f"<div>The graph of {escape(graph.name)} could not be laid out ({escape(str(failure))}).</div>"
+
+
+def _sequence(witness: WitnessData) -> str:
+    from polynb.views.sequence_svg import sequence_svg
+
+    drawing = witness.whole and sequence_svg(witness.whole)
+    return _image(drawing, "The steps of the table below, as a sequence diagram") if drawing else ""
+
+
+def _image(svg: str, caption: str) -> str:
+    encoded = base64.b64encode(svg.encode()).decode()
     return (
-        f'<div style="margin-top:8px"><img src="data:image/svg+xml;base64,{encoded}" alt="{escape(graph.caption)}" '
+        f'<div style="margin-top:8px"><img src="data:image/svg+xml;base64,{encoded}" alt="{escape(caption)}" '
         'style="max-width:100%;border:1px solid rgba(128,128,128,0.4);border-radius:4px"></div>'
     )
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from polynb.checker.report import Step, Witness
-from polynb.views.words import clip, counted, input_text, value_text, visible
+from polynb.views.instances import TIMERS, TRANSIT, edge_text, transit_lines
+from polynb.views.words import clip, counted, input_text, state_text, value_text, visible
 
 if TYPE_CHECKING:
     from polynb.checker.space import StateSpace
@@ -53,14 +54,18 @@ class NetworkData(Struct, frozen=True):
 
 
 def network_data(
-    space: StateSpace, witness: Witness | None, by: Sequence[str] = (), max_states: int = USUAL_STATES
+    space: StateSpace,
+    witness: Witness | None,
+    by: Sequence[str] = (),
+    max_states: int = USUAL_STATES,
+    noun: str = "state",
 ) -> NetworkData:
     """States are labelled by the fields `by`, or by all."""
     walked = [(space.index(step.pre), space.index(step.post)) for step in _accepted(witness)]
     wanted = min(max_states, space.count)
     steps = _steps_from(space, islice(_by_interest(space, walked), wanted))
     shown = sorted(steps) or [0][: space.count]
-    spots = tuple(_spot(space, index, by or space.fields, steps) for index in shown)
+    spots = tuple(_spot(space, index, by, steps) for index in shown)
     taken = set(walked)
     links = [
         Link(source, target, _named(inputs), (source, target) in taken)
@@ -70,7 +75,7 @@ def network_data(
     ]
     # If arrows must go, those of the witness and of the shortest paths stay.
     links.sort(key=lambda link: not (link.on_witness or space.parent(link.target) == link.source))
-    count = f"{visible(space.name.rpartition('.')[2])}: showing {len(spots):,} of {counted(space.count, 'state')}"
+    count = f"{visible(space.name.rpartition('.')[2])}: showing {len(spots):,} of {counted(space.count, noun)}"
     remarks = [count if space.complete else f"{count} found before the search stopped"]
     if len(spots) < space.count:
         remarks.append(f"{'the witness first, then ' if walked else ''}those nearest the start")
@@ -78,11 +83,19 @@ def network_data(
         remarks.append(f"{'no more' if steps else 'no arrows'}, as inputs are so many")
     if len(links) > _MOST_ARROWS:
         remarks.append(f"{_MOST_ARROWS:,} of {len(links):,} arrows")
-    return NetworkData("; ".join(remarks), space.fields, spots, tuple(links[:_MOST_ARROWS]))
+    return NetworkData("; ".join(remarks), _listed(space), spots, tuple(links[:_MOST_ARROWS]))
+
+
+def _listed(space: StateSpace) -> tuple[str, ...]:
+    return (*space.fields, TRANSIT, TIMERS) if space.kind == "configuration" else space.fields
 
 
 def _accepted(witness: Witness | None) -> list[Step]:
-    return [step for step in (witness.trace if witness else ()) if step.result == "accepted"]
+    return [
+        step
+        for step in (witness.trace if witness else ())
+        if step.result == "accepted" or (step.result != "cut" and step.pre != step.post)
+    ]
 
 
 def _by_interest(space: StateSpace, walked: list[tuple[int | None, int | None]]) -> Iterator[int]:
@@ -107,7 +120,8 @@ def _steps_from(space: StateSpace, states: Iterator[int]) -> dict[int, dict[int 
         targets = steps[source] = {}
         for edge in space.edges(source):
             told += 1
-            targets.setdefault(edge.target, []).append(clip(input_text(edge.action, edge.data, edge.claims), 120))
+            call = clip(input_text(edge.action, edge.data, edge.claims), 120)
+            targets.setdefault(edge.target, []).append(edge_text(edge.via, call, edge.instance))
     return steps
 
 
@@ -117,12 +131,19 @@ def _named(inputs: list[str]) -> tuple[str, ...]:
 
 
 def _spot(space: StateSpace, index: int, named: Sequence[str], steps: dict[int, dict[int | None, list[str]]]) -> Spot:
-    values = {field: value_text(value) for field, value in space.state(index).items()}
+    state = space.state(index)
+    values = {field: value_text(state.get(field)) for field in _listed(space)}
+    if space.kind == "configuration":
+        values[TRANSIT] = ", ".join(transit_lines(state)) or "none"
+    parts = [space.value(state, name) for name in named or space.fields if named or name in state]
+    # An instance is told by its values alone, which is all that a label has room for.
+    bare = space.kind == "configuration"
+    label = (" " if bare else "/").join(state_text(x) if bare and isinstance(x, dict) else value_text(x) for x in parts)
     marks, parent = space.marks(index), space.parent(index)
     return Spot(
         index,
-        label=clip("/".join(values[field] for field in named), _LABEL_LENGTH),
-        values=tuple(clip(values[field], _VALUE_LENGTH) for field in space.fields),
+        label=clip(label, _LABEL_LENGTH),
+        values=tuple(clip(values[field], _VALUE_LENGTH) for field in values),
         parent=parent,
         via="" if parent is None else steps[parent][index][0],
         terminal=marks.terminal,

@@ -33,6 +33,7 @@ class WitnessData(Struct, frozen=True):
     reached: bool = True
     numbered: bool = False  # its footnotes cite steps
     instances: tuple[str, ...] | None = None  # the first state, if it is of several instances
+    whole: Witness | None = None  # likewise, for its diagram
 
 
 class EntryData(Struct, frozen=True):
@@ -158,6 +159,7 @@ def witness_data(witness: Witness, longest: int | None = None) -> WitnessData:
         reached=witness.reach is None,
         numbered=bool(witness.fairness),
         instances=tuple(instances.state_lines(witness.initial)) if together else None,
+        whole=witness if together else None,
     )
 
 

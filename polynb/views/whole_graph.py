@@ -35,13 +35,13 @@ class WholeEdge(NamedTuple):
 
 
 class WholeGraph:
-    def __init__(self, space: StateSpace, by: Sequence[str], max_transitions: int) -> None:
+    def __init__(self, space: StateSpace, by: Sequence[str], max_transitions: int, noun: str = "state") -> None:
         self._space = space
         self.name, self.complete, self.fields = space.name, space.complete, tuple(by or space.fields)
         inputs = max(1, space.input_count)
         self._fold = space.fold(by, limit=max(1, max_transitions // inputs)) if by else None
         count = self._fold.total_groups if self._fold else space.count
-        size = counted(count, "group" if by else "state")
+        size = counted(count, "group" if by else noun)
         self.caption = f"{space.name}: all {size}" + ("" if space.complete else " found before the search stopped")
         if count * inputs > max_transitions:
             raise TooLarge(

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from polynb.checker.options import Progress
 from polynb.checker.report import Json, SearchReport, Step
 
-_PLAIN = re.compile(r"[A-Za-z_$][\w$#.-]*")
+_PLAIN = re.compile(r"[A-Za-z_$][\w$#.-]*(\[\d+\])?")
 _ITEMS = re.compile(r"i[1-9]\d*")
 # Controls, surrogates, line separators, and the format characters, which can hide or reorder text.
 _UNSEEN = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})

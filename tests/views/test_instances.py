@@ -16,7 +16,7 @@ LONG_WAY_ROUND = """module long machine M {
   state { n : 0..999 = 0 }
   action Up() action Half()
   on Up { if n == 999 { n' = 0 } else { n' = n + 1 } }
-  on Half { require n == 500 else reject "not-half" }
+  on Half { require n == 500 else reject "not-half"  n' = n }
   liveness never-comes: eventually n < 0 under fair { Up, Half }
 }"""
 

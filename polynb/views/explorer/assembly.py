@@ -6,11 +6,13 @@ from msgspec import Struct
 
 from polynb.checker.report import Entry, Report, Witness
 from polynb.project.document import Document, split_lines
+from polynb.views.casting import Casting
 from polynb.views.comparison import ComparisonData
 from polynb.views.explorer import saved
 from polynb.views.explorer.atlas import Atlas
-from polynb.views.explorer.traces import trace_of
-from polynb.views.report_data import MEANINGS, UNREACHED, ReportData, entry_data, listed
+from polynb.views.explorer.traces import Setting, trace_of
+from polynb.views.instances import is_of_instances
+from polynb.views.report_data import MEANINGS, UNREACHED, ReportData, entry_data, listed, searches
 from polynb.views.words import clip, visible
 
 _MOST_ENTRIES = 100
@@ -27,11 +29,13 @@ class Item(Struct, frozen=True):
 
     entry: Entry
     document: Document
+    casting: Casting
     prefix: str = ""
+    search: str = ""  # the name of the state space whose search found it
 
     @property
     def machine(self) -> str:
-        return f"{self.entry.module}.{self.entry.machine}"
+        return self.search or f"{self.entry.module}.{self.entry.machine}"
 
     @property
     def witness(self) -> Witness | None:
@@ -45,8 +49,12 @@ class Picture(Struct, frozen=True):
     first: saved.Request
 
 
-def items_of(report: Report, documents: Mapping[str, Document]) -> list[Item]:
-    return [Item(entry, documents[file.file], prefix) for file, entry, prefix in listed(report)]
+def items_of(report: Report, documents: Mapping[str, Document], casting: Casting) -> list[Item]:
+    found_by = {id(entry): name for name, (_, search) in searches(report).items() for entry in search.diagnostics}
+    return [
+        Item(entry, documents[file.file], casting, prefix, found_by.get(id(entry), ""))
+        for file, entry, prefix in listed(report)
+    ]
 
 
 def comparison_of(comparison: ComparisonData) -> saved.Comparison:
@@ -89,7 +97,9 @@ def view_of(
     entries, spent = [], 0
     for item in shown:
         trace = (
-            _trace(item.witness, atlases.get(item.machine)) if item.witness and spent < _ROOM_FOR_WITNESSES else None
+            _trace(item, item.witness, atlases.get(item.machine))
+            if item.witness and spent < _ROOM_FOR_WITNESSES
+            else None
         )
         entries.append(_entry(item, names.index(item.machine) if trace else None, trace))
         spent += len(saved.encoded(entries[-1]))
@@ -107,7 +117,11 @@ def view_of(
             if spent <= room:
                 scenes[atlas.name].append(scene)
 
-    sources = list(dict.fromkeys(documents.values()))
+    steps = ((item.casting, step) for item in shown if item.witness for step in item.witness.trace)
+    others = [casting.document(step.machine) for casting, step in steps]
+    settings = (picture.atlas.setting for picture in pictures)
+    others += (each.casting.document(role.qualified) for each in settings for role in each.roles.values())
+    sources = list(dict.fromkeys([*documents.values(), *filter(None, others)]))
     machines = tuple(
         saved.Machine(
             name,
@@ -122,12 +136,17 @@ def view_of(
         entries=tuple(entries),
         more_entries=len(items) - len(shown),
         machines=machines,
-        sources=tuple(_source(each, _lit(number, machines, entries)) for number, each in enumerate(sources)),
+        sources=tuple(
+            _source(each, _lit(number, visible(each.label), machines, entries)) for number, each in enumerate(sources)
+        ),
     )
 
 
-def _trace(witness: Witness, atlas: Atlas | None) -> saved.Trace:
-    return atlas.trace(witness) if atlas and witness.id in atlas.witnesses else trace_of(witness, lambda _: None, None)
+def _trace(item: Item, witness: Witness, atlas: Atlas | None) -> saved.Trace:
+    if atlas and witness.id in atlas.witnesses:
+        return atlas.trace(witness)
+    roles = item.casting.of_witness(witness, item.machine) if is_of_instances(witness) else {}
+    return trace_of(witness, Setting(item.document, item.casting, roles))
 
 
 def _further(picture: Picture, entries: Sequence[saved.Entry], machine: int) -> Iterator[saved.Request]:
@@ -161,16 +180,20 @@ def _entry(item: Item, machine: int | None, trace: saved.Trace | None) -> saved.
     )
 
 
-def _lit(source: int, machines: Sequence[saved.Machine], entries: Sequence[saved.Entry]) -> Iterator[saved.Lines]:
+def _lit(
+    source: int, name: str, machines: Sequence[saved.Machine], entries: Sequence[saved.Entry]
+) -> Iterator[saved.Lines]:
     """The stretches of one source that the cursor can light."""
     for entry in entries:
-        if entry.trace and entry.machine is not None and machines[entry.machine].source == source:
-            yield entry.at, entry.at + 3
+        if entry.trace and entry.machine is not None:
+            if own := machines[entry.machine].source == source:
+                yield entry.at, entry.at + 3
             for move in entry.trace.moves:
-                yield from filter(None, [move.handler, (move.refused_at, move.refused_at)])
+                if move.file == ("" if own else name):
+                    yield from filter(None, [move.handler, (move.refused_at, move.refused_at)])
     for machine in machines:
-        if machine.source == source:
-            yield from (hop.handler for scene in machine.scenes for hop in scene.hops if hop.handler)
+        file = "" if machine.source == source else name
+        yield from (hop.handler for scene in machine.scenes for hop in scene.hops if hop.handler and hop.file == file)
 
 
 def _source(document: Document, lit: Iterator[saved.Lines]) -> saved.Source:

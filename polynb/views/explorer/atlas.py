@@ -1,4 +1,4 @@
-"""The pictures of one machine. Each is made when first asked for, and outlives the states that it was made from."""
+"""The pictures of one search. Each is made when first asked for, and outlives the states that it was made from."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 from polynb.checker.report import Json, Witness
 from polynb.project.document import Document, split_lines
 from polynb.views import graph_data
+from polynb.views.casting import foldable
 from polynb.views.explorer import saved
 from polynb.views.explorer.saved import Request
 from polynb.views.explorer.scenes import scene_of
-from polynb.views.explorer.traces import trace_of
+from polynb.views.explorer.traces import Setting, trace_of
 from polynb.views.explorer.why_not import WhyNot, refusals_at
-from polynb.views.graph_data import MOST_NODES, GraphData
+from polynb.views.graph_data import GraphData
 from polynb.views.layout import LayoutFailed
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ _MOST_STEPS_FOLDED = 120_000_000
 _MOST_STEPS_FOLDED_OF_MILLIONS = 500_000_000
 _MOST_STEPS_FOLDED_AHEAD = 40_000_000
 _MOST_STATES_FOLDED_AHEAD = 1_000_000
+_MOST_INSTANCES_OFFERED = 8
 
 
 class Atlas:
@@ -34,14 +36,17 @@ class Atlas:
         self,
         name: str,
         space: StateSpace,
-        document: Document,
+        setting: Setting,
         witnesses: Sequence[Witness],
         search: Callable[[], StateSpace],
+        *,
+        arranged: bool = False,
     ) -> None:
-        """`space` is held weakly, and `search` finds the same states again."""
+        """`space` is held weakly, and `search` finds the same states again. If `arranged`, they are arrangements."""
         self._space, self._search, self._complete = weakref.ref(space), search, space.complete
-        self.name, self.fields, self.count = name, space.fields, space.count
-        self.document, self._lines = document, split_lines(document.text)
+        self.name, self.count, self.arranged = name, space.count, arranged
+        self.setting, self.document = setting, setting.document
+        self._lines: dict[str, list[str]] = {}
         self.witnesses = {witness.id: witness for witness in witnesses}
         self.first_witness = next(iter(witnesses), None)
         # Folding takes every step again, which a picture that nobody asked for must not cost.
@@ -49,7 +54,13 @@ class Atlas:
         most = _MOST_STEPS_FOLDED_OF_MILLIONS if space.count > 1_000_000 else _MOST_STEPS_FOLDED
         self._folds_quickly = space.complete and steps <= most
         self._folds_ahead = min(_MOST_STEPS_FOLDED_AHEAD // steps, _MOST_STATES_FOLDED_AHEAD // space.count)
+        self._is_small = space.count <= graph_data.most_drawn_whole(space)
         self._control = tuple(graph_data.by_control(space)[:1])
+        together = space.kind == "configuration"
+        self._has_parts = bool(self._control) and (together or len(space.fields) > 1)
+        # The first are offered as buttons, and any of the second may be asked for.
+        self.fields = (*self._control, *space.fields[:_MOST_INSTANCES_OFFERED]) if together else space.fields
+        self.foldable = foldable(setting.roles) if together else space.fields
         self._graphs: dict[Request, GraphData] = {}
         self._scenes: dict[Request, saved.Scene | None] = {}
         self._traces: dict[str, saved.Trace] = {}
@@ -67,8 +78,8 @@ class Atlas:
         """The first picture to show. A small machine has one for all witnesses whose every step is in it."""
         if witness is not None and witness.id in self.witnesses:
             plain = all(step.result == "accepted" for step in witness.trace)
-            return Request() if plain and self.count <= MOST_NODES else Request(witness=witness.id)
-        if self.count > MOST_NODES and (self._folds_quickly or (patient and self._complete)) and self.fields[1:]:
+            return Request() if plain and self._is_small else Request(witness=witness.id)
+        if not self._is_small and (self._folds_quickly or (patient and self._complete)) and self._has_parts:
             folded = Request(by=self._control)
             if (graph := self.graph(folded)) and len(graph.nodes) > 1:
                 return folded
@@ -76,9 +87,9 @@ class Atlas:
 
     def further(self, first: Request) -> Iterator[Request]:
         """What a reader with no kernel is likeliest to ask for next: a fold, and each of its groups opened."""
-        if self.count <= MOST_NODES and not first.by:
+        if self._is_small and not first.by:
             return
-        if not (self._complete and self._folds_ahead and self.fields[1:]):
+        if not (self._complete and self._folds_ahead and self._has_parts):
             return
         folded = first if first.by else Request(by=self._control)
         yield folded
@@ -92,7 +103,8 @@ class Atlas:
 
     def draw(self, space: StateSpace, request: Request) -> GraphData:
         if request not in self._graphs:
-            self._graphs[request] = self._choose(space, request)
+            graph = self._choose(space, request)
+            self._graphs[request] = graph_data.of_arrangements(graph) if self.arranged else graph
         return self._graphs[request]
 
     def scene(self, request: Request) -> saved.Scene | None:
@@ -102,20 +114,29 @@ class Atlas:
                 graph = self.draw(space, request)
                 drawn_with = 0 if request.within or request.around is not None else 1
                 shared = request.witness is None and len(self.witnesses) > drawn_with
-                self._scenes[request] = scene_of(space, graph, request, self._why_not(), shared=shared)
+                self._scenes[request] = scene_of(space, graph, request, self._why_not(), self.setting, shared=shared)
             except LayoutFailed:
                 self._scenes[request] = None
         return self._scenes.get(request)
 
     def trace(self, witness: Witness) -> saved.Trace:
         if witness.id not in self._traces:
-            self._traces[witness.id] = trace_of(witness, self._why_not(), self.request_for(witness))
+            index_of = space.index if (space := self.space) else lambda _: None
+            request = self.request_for(witness)
+            self._traces[witness.id] = trace_of(witness, self.setting, self._why_not(), request, index_of)
         return self._traces[witness.id]
 
     def refusals(self, space: StateSpace, state: dict[str, Json]) -> tuple[saved.Refusal, ...]:
         if (key := repr(state)) not in self._refusals:
-            self._refusals[key] = refusals_at(space, state, self.document, self._lines)
+            self._refusals[key] = tuple(refusals_at(space, state, self._written))
         return self._refusals[key]
+
+    def _written(self, address: str | None) -> tuple[Document, list[str]]:
+        machine = self.setting.roles[address].qualified if address else None
+        document = self.setting.casting.document(machine) or self.document
+        if document.label not in self._lines:
+            self._lines[document.label] = split_lines(document.text)
+        return document, self._lines[document.label]
 
     def _why_not(self) -> WhyNot:
         """Answers for as many states as one picture or witness can afford, and at least for one."""
@@ -136,9 +157,9 @@ class Atlas:
             return graph_data.around(space, request.around)
         if request.within:
             state = space.state(request.member)
-            return graph_data.opened(space, {field: state[field] for field in request.within}, request.by)
+            return graph_data.opened(space, {field: space.value(state, field) for field in request.within}, request.by)
         witness = self.witnesses.get(request.witness or "")
-        if request.witness is None and (request.by or self.count <= MOST_NODES):
+        if request.witness is None and (request.by or self._is_small):
             witness = self.first_witness
             if witness and self.request_for(witness).witness and not request.by:
                 witness = None

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from polynb.checker.report import Json
 from polynb.views.explorer.changes import Path, changes, path_text
 from polynb.views.graph_data import GraphData, Node
+from polynb.views.instance_labels import instance_labels
 from polynb.views.words import clip, is_items, state_text, value_text
 
 _ONE_LINE = 24
@@ -15,6 +16,9 @@ _MOST_ROOMY_NODES = 12
 
 def node_labels(graph: GraphData, parents: Mapping[str, Node]) -> tuple[list[list[str]], str]:
     """Each node's lines, and how to read them. `parents` holds the drawn node before each on its shortest path."""
+    if graph.together:
+        labels, key = instance_labels([node.values for node in graph.nodes], folded=graph.view == "folded")
+        return [[clip(line, _LONGEST_LINE + 6) for line in label] for label in labels], key
     first = graph.nodes[0].values
     fields = list(graph.fields)
     if len(fields) > _MOST_LINES:
@@ -69,4 +73,4 @@ def _few(lines: list[str]) -> list[str]:
 
 
 def arrow_label(labels: tuple[str, ...]) -> list[str]:
-    return _few([clip(label, 28) for label in labels])
+    return _few([clip(label, 34 if "@" in label else 28) for label in labels])

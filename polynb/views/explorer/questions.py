@@ -30,7 +30,7 @@ class Unanswerable(Exception):
 def answer(atlas: Atlas, space: StateSpace, question: Question) -> str:
     """As JSON text: a scene, or a list of refusals."""
     if request := question.scene:
-        if unknown := [field for field in (*request.by, *request.within) if field not in atlas.fields]:
+        if unknown := [field for field in (*request.by, *request.within) if field not in atlas.foldable]:
             raise Unanswerable(f"{atlas.name} has no field {unknown[0]}.")
         _require_states(space, request.member, request.around or 0)
         if scene := atlas.scene(request):

@@ -31,6 +31,16 @@ class Refusal(Part, frozen=True):
     at: int = 0  # the position of the line that refused
     line: int = 0  # its number, as the author sees it
     text: str = ""
+    instance: str = ""
+
+
+class Delivery(Part, frozen=True):
+    """One step of a cascade."""
+
+    source: str
+    target: str
+    call: str
+    failure: str = ""
 
 
 class Move(Part, frozen=True):
@@ -42,6 +52,13 @@ class Move(Part, frozen=True):
     effects: tuple[str, ...] = ()
     handler: Lines | None = None
     refused_at: int = 0
+    file: str = ""  # the Source that those lines are in, if it is not the machine's own
+    # The rest are for a step of several instances.
+    target: str = ""
+    via: str = "input"
+    call: str = ""
+    asides: tuple[int, ...] = ()  # the effects that no arrow shows
+    cascade: tuple[Delivery, ...] = ()
 
 
 class Step(Part, frozen=True):
@@ -49,6 +66,24 @@ class Step(Part, frozen=True):
     set: tuple[tuple[Path, Json], ...] = ()
     why_not: tuple[int, ...] | None = None  # in the state after the step; None if it was not worked out
     skipped: int = 0  # steps left out just before this one, whose changes `set` includes
+    state: int | None = None  # the number of the global state that it leads to, or of that state's arrangement
+
+
+class Lifeline(Part, frozen=True):
+    address: str
+    machine: str = ""
+    born: int = 0  # the step that spawns it
+    ended: int | None = None
+
+
+class Message(Part, frozen=True):
+    """From the instance that takes step `sent`. A timer that fires is a message to its own instance."""
+
+    to: str
+    sent: int
+    taken: int | None = None
+    call: str = ""
+    kind: Literal["message", "timer"] = "message"
 
 
 class Fair(Part, frozen=True):
@@ -79,6 +114,9 @@ class Trace(Part, frozen=True):
     remarks: tuple[str, ...] = ()
     footnotes: tuple[str, ...] = ()
     graph: Request | None = None
+    # With lifelines, a state maps each address to its fields, and each name in brackets to lines of text.
+    lifelines: tuple[Lifeline, ...] = ()
+    messages: tuple[Message, ...] = ()
 
 
 class Hop(Part, frozen=True):
@@ -88,6 +126,7 @@ class Hop(Part, frozen=True):
     input: str = ""
     after: int | None = None  # the hop before; None at the start, or where a long path is cut short
     handler: Lines | None = None
+    file: str = ""
 
 
 class Node(Part, frozen=True):
@@ -123,6 +162,8 @@ class Scene(Part, frozen=True):
     key: str = ""  # how to read a node's label
     hops: tuple[Hop, ...] = ()
     refusals: tuple[Refusal, ...] = ()
+    together: bool = False  # its states are global states
+    noun: str = "state"  # or "arrangement"
 
 
 class Source(Part, frozen=True):

@@ -8,7 +8,8 @@ from polynb.checker.report import Step
 from polynb.views.explorer import saved
 from polynb.views.explorer.geometry import Box, Link, place
 from polynb.views.explorer.labels import arrow_label, node_labels
-from polynb.views.explorer.traces import lines_of, step_input
+from polynb.views.explorer.sequences import shown_state
+from polynb.views.explorer.traces import Setting, lines_of, step_input
 from polynb.views.explorer.why_not import Table, WhyNot
 from polynb.views.graph_data import GraphData, Node
 from polynb.views.words import counted, width
@@ -21,7 +22,7 @@ _BADGE_COLUMNS = 3  # beside a label, for the number of a witness's step
 
 
 def scene_of(
-    space: StateSpace, graph: GraphData, request: saved.Request, why_not: WhyNot, *, shared: bool
+    space: StateSpace, graph: GraphData, request: saved.Request, why_not: WhyNot, setting: Setting, *, shared: bool
 ) -> saved.Scene:
     """A `shared` scene serves several witnesses, so any of its arrows may come to carry a step's number."""
     folded = graph.view == "folded"
@@ -31,7 +32,7 @@ def scene_of(
     numbers = {node.id: number for number, node in enumerate(graph.nodes)}
     words = [arrow_label(arrow.labels) for arrow in graph.arrows]
     digits = len(str(max((step for arrow in graph.arrows for step in arrow.witness_steps), default=0)))
-    boxes = tuple(_box(node, label, folded) for node, label in zip(graph.nodes, labels, strict=True))
+    boxes = tuple(_box(node, label, graph) for node, label in zip(graph.nodes, labels, strict=True))
     links = tuple(
         Link(
             numbers[arrow.source],
@@ -43,13 +44,13 @@ def scene_of(
         for arrow, lines in zip(graph.arrows, words, strict=True)
     )
     geometry = place(boxes, links)
-    paths, refusals = _Paths(space), Table[saved.Refusal]()
-    within = {field: value for field, value in space.state(request.member).items() if field in request.within}
+    paths, refusals = _Paths(space, setting), Table[saved.Refusal]()
+    within = {field: space.value(space.state(request.member), field) for field in request.within}
     nodes = tuple(
         saved.Node(
             (*centre, *box),
             tuple(label),
-            saved.spelt(within | node.values if folded else node.values),
+            (shown_state if graph.together else saved.spelt)(within | node.values if folded else node.values),
             node.first if node.states else None,
             node.states,
             node.initial,
@@ -70,14 +71,24 @@ def scene_of(
     )
     by = graph.fields if folded else ()
     return saved.Scene(
-        request, graph.caption, geometry.size, nodes, arrows, by, key, tuple(paths.hops), refusals.items()
+        request,
+        graph.caption,
+        geometry.size,
+        nodes,
+        arrows,
+        by,
+        key,
+        tuple(paths.hops),
+        refusals.items(),
+        graph.together,
+        graph.noun,
     )
 
 
-def _box(node: Node, label: list[str], folded: bool) -> Box:
+def _box(node: Node, label: list[str], graph: GraphData) -> Box:
     """Room for the label in 12px type, and under it for a group's count and its marks in 11px."""
     marks = [count for count in (node.terminal, node.deadlocked, node.violating) if count]
-    under = [counted(node.states, "state"), *(f"{count:,} deadlocked" for count in marks)] if folded else []
+    under = [counted(node.states, graph.noun), *(f"{count:,} deadlocked" for count in marks)] * (graph.view == "folded")
     columns = max([7.25 * width(line) for line in label] + [6.4 * len(line) for line in under])
     return Box(round(columns) + 22, 15 * (len(label) + len(under)) + 13)
 
@@ -85,8 +96,8 @@ def _box(node: Node, label: list[str], folded: bool) -> Box:
 class _Paths:
     """Shortest paths as a tree, so that what they share is saved once."""
 
-    def __init__(self, space: StateSpace) -> None:
-        self._space = space
+    def __init__(self, space: StateSpace, setting: Setting) -> None:
+        self._space, self._setting = space, setting
         self.hops = [saved.Hop(0)]
         self._numbers = {0: 0}
 
@@ -98,17 +109,18 @@ class _Paths:
         depth, before = self.hops[known].depth + len(way), known if len(way) <= _MOST_HOPS else None
         for back, state in reversed(list(enumerate(way[:_MOST_HOPS]))):
             step = self._arrival(state, depth - back)
-            self.hops.append(saved.Hop(depth - back, step_input(step), before, lines_of(step.handler)))
+            file = self._setting.file_of(step)
+            self.hops.append(saved.Hop(depth - back, step_input(step), before, lines_of(step.handler), file))
             before = self._numbers[state] = len(self.hops) - 1
         return self._numbers[index]
 
     def _arrival(self, index: int, depth: int) -> Step:
         """The step that first found a state, by the shorter way: along its path, or among its parent's steps."""
         space, parent = self._space, self._space.parent(index) or 0
-        if depth > space.input_count:
+        if depth > space.input_count and space.kind == "machine":
             edge = next(edge for edge in space.edges(parent) if edge.target == index)
             state = space.state(parent)
-            move = Step(state, edge.action, edge.data, state, edge.claims, target=edge.instance)
+            move = Step(state, edge.action, edge.data, state, edge.claims)
             if (step := space.repeat(state, move)) and space.index(step.post) == index:
                 return step
         return space.path(index)[-1]

@@ -1,8 +1,16 @@
 """A witness as its first state and the changes of each step."""
 
-from polynb.checker.report import Step, Witness
+from collections.abc import Callable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from polynb.checker.report import Json, Step, Witness
 from polynb.diagnostics import Span
-from polynb.views.explorer import saved
+from polynb.project.document import Document
+from polynb.views import instances
+from polynb.views.casting import Casting, Roles
+from polynb.views.explorer import saved, sequences
 from polynb.views.explorer.changes import changes
 from polynb.views.explorer.why_not import Table, WhyNot
 from polynb.views.words import clip, input_text, step_remarks, value_text, visible
@@ -11,24 +19,47 @@ MOST_STEPS = 2_000
 _UNCONSTRAINED = "This witness needs an outcome or a timer that nothing asked for, or a message from another machine."
 
 
-def trace_of(witness: Witness, why_not: WhyNot, graph: saved.Request | None) -> saved.Trace:
+class Setting(Struct, frozen=True):
+    """Where a witness takes place. `roles` is empty for a machine alone."""
+
+    document: Document
+    casting: Casting
+    roles: Roles
+
+    def file_of(self, step: Step) -> str:
+        document = self.casting.document(step.machine)
+        return visible(document.label) if document and document.label != self.document.label else ""
+
+
+def trace_of(
+    witness: Witness,
+    setting: Setting,
+    why_not: WhyNot = lambda _: None,
+    graph: saved.Request | None = None,
+    index_of: Callable[[dict[str, Json]], int | None] = lambda _: None,
+) -> saved.Trace:
+    together = instances.is_of_instances(witness)
     kept = _kept(witness)
     moves, refusals = Table[saved.Move](), Table[saved.Refusal]()
     states = [witness.initial, *(witness.trace[index].post for index in kept)]
     # The end is what the reader came for, so it is asked about first, while there is effort to spare.
     refused = [refusals.numbers(why_not(state)) for state in reversed(states)][::-1]
+    shown = sequences.shown_states(states) if together else states
     steps = tuple(
         saved.Step(
-            moves.number(_move(witness.trace[index])),
-            tuple((path, saved.spelt(value)) for path, value in changes(states[row], states[row + 1])),
+            moves.number(_joint_move(witness.trace[index], setting) if together else _move(witness.trace[index])),
+            tuple(
+                (path, value if together else saved.spelt(value)) for path, value in changes(shown[row], shown[row + 1])
+            ),
             refused[row + 1],
             index - (kept[row - 1] + 1 if row else 0),
+            index_of(states[row + 1]) if together and witness.trace[index].result != "cut" else None,
         )
         for row, index in enumerate(kept)
     )
     return saved.Trace(
         witness.id,
-        saved.spelt(witness.initial),
+        shown[0] if together else saved.spelt(witness.initial),
         moves.items(),
         steps,
         refusals.items(),
@@ -38,6 +69,8 @@ def trace_of(witness: Witness, why_not: WhyNot, graph: saved.Request | None) -> 
         (_UNCONSTRAINED,) if witness.environment == "unconstrained" else (),
         tuple(map(visible, witness.delivery)),
         graph,
+        sequences.lifelines(witness, setting.roles, setting.casting) if together else (),
+        sequences.messages(witness, {index + 1 for index in kept}) if together else (),
     )
 
 
@@ -46,7 +79,8 @@ def lines_of(span: Span | None) -> saved.Lines | None:
 
 
 def step_input(step: Step) -> str:
-    return clip(input_text(step.action, step.data, step.claims).removesuffix("()"), 300)
+    call = clip(input_text(step.action, step.data, step.claims).removesuffix("()"), 300)
+    return instances.move_text(step.via, call, step.target).replace(" -> ", " → ") if step.target else call
 
 
 def _kept(witness: Witness) -> list[int]:
@@ -57,6 +91,44 @@ def _kept(witness: Witness) -> list[int]:
     telling = [group.step for group in witness.fairness] + ([] if witness.cycle is None else [witness.cycle])
     beside = (near for index in telling for near in (index - 1, index) if near in every)
     return sorted({*every[: MOST_STEPS // 4], *beside, *every[MOST_STEPS // 4 - MOST_STEPS :]})
+
+
+def _joint_move(step: Step, setting: Setting) -> saved.Move:
+    if step.target is None:
+        return _move(step)
+    intents = instances.told_intents(step)
+    effects = (
+        f"{instances.effect_text(intent)} {value_text(intent['data'])}"
+        if "kind" in intent and intent.get("data")
+        else instances.effect_text(intent)
+        for intent in intents
+    )
+    return replace(
+        _move(step),
+        effects=tuple(clip(effect, 300) for effect in effects),
+        file=setting.file_of(step),
+        target=step.target,
+        via=step.via,
+        call=clip(instances.call_text(step.action, step.data), sequences.LONGEST_CALL),
+        asides=tuple(number for number, intent in enumerate(intents) if not _is_drawn(intent, step)),
+        cascade=tuple(
+            saved.Delivery(
+                each.source,
+                each.target,
+                clip(instances.delivery_call(each), sequences.LONGEST_CALL),
+                clip(instances.result_text(each), 300),
+            )
+            for each in step.cascade
+        ),
+    )
+
+
+def _is_drawn(intent: dict[str, Json], step: Step) -> bool:
+    if instances.TRANSIT not in step.post:
+        return False
+    if intent["op"] == "spawn":
+        return f"{step.target}/{intent['key']}" in step.post.keys() - step.pre.keys()
+    return intent["op"] == "send" and intent["to"] in step.post
 
 
 def _move(step: Step) -> saved.Move:

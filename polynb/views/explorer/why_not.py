@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from polynb.checker.report import Json
@@ -33,9 +33,13 @@ class Table(Generic[T]):
         return tuple(self._numbers)
 
 
-def refusals_at(space: StateSpace, state: dict[str, Json], document: Document, lines: list[str]) -> tuple[Refusal, ...]:
-    return tuple(
-        Refusal(
+def refusals_at(
+    space: StateSpace, state: dict[str, Json], written: Callable[[str | None], tuple[Document, list[str]]]
+) -> Iterator[Refusal]:
+    """`written` gives the document that holds an instance's machine, and its lines."""
+    for each in space.refusals(state):
+        document, lines = written(each.instance)
+        yield Refusal(
             each.action,
             visible(clip(each.reason, 300)),
             each.inputs,
@@ -44,6 +48,5 @@ def refusals_at(space: StateSpace, state: dict[str, Json], document: Document, l
             each.span.line if each.span else 0,
             document.place(each.span.line).line if each.span else 0,
             visible(clip(lines[each.span.line - 1].strip().replace("\t", " "), 240)) if each.span else "",
+            each.instance or "",
         )
-        for each in space.refusals(state)
-    )

@@ -11,6 +11,8 @@ export interface Row {
   state: State;
   before: State;
   skipped: number;
+  /** Of a global state, its number in the search. */
+  number: number | null;
   refusals: Refusal[] | null;
 }
 
@@ -23,9 +25,9 @@ export interface Picked {
 
 function rowsOf(trace: Trace): Row[] {
   const refusals = lookUp(trace.refusals, trace.whyNot);
-  let last: Row = { step: 0, move: null, state: trace.initial, before: trace.initial, skipped: 0, refusals };
+  let last: Row = { step: 0, move: null, state: trace.initial, before: trace.initial, skipped: 0, number: 0, refusals };
   const rows = [last];
-  for (const { move, set, skipped, whyNot } of trace.steps) {
+  for (const { move, set, skipped, whyNot, state: number } of trace.steps) {
     const state = set.reduce((so, [path, part]) => changed(so, path, part), last.state);
     last = {
       step: last.step + skipped + 1,
@@ -34,6 +36,7 @@ function rowsOf(trace: Trace): Row[] {
       // After a gap the state before is not known, so nothing is marked as this step's change.
       before: skipped ? state : last.state,
       skipped,
+      number,
       refusals: lookUp(trace.refusals, whyNot)
     };
     rows.push(last);

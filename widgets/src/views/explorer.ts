@@ -4,9 +4,11 @@ import { Cursor } from './cursor';
 import { h, onKeys, set } from './dom';
 import { GraphPanel } from './graph/panel';
 import { inspectorView } from './inspector';
+import { instanceTableView } from './instance-table';
 import type { Kernel } from './kernel';
 import { lassoView } from './lasso';
 import type { Entry, Machine, View } from './schema';
+import { sequenceView } from './sequence/view';
 import { sourceView } from './source';
 import { stepperView } from './stepper';
 import { tableView } from './table';
@@ -21,14 +23,16 @@ export function explorerView(view: View, machine: Machine, entry: Entry | null, 
   const wanted = view.graphsOnly && first?.request.by.length ? null : (trace?.graph ?? null);
   // A witness that names no picture does not run through this machine's states.
   const graph = first && (!trace || trace.graph) ? new GraphPanel(machine, first, wanted, cursor, kernel) : null;
-  const steps = trace && !view.graphsOnly ? tableView(cursor) : null;
+  const together = trace !== null && trace.lifelines.length > 0;
+  const steps = trace && !view.graphsOnly ? (together ? instanceTableView(cursor, trace) : tableView(cursor)) : null;
 
   const element = h(
     'div',
     'pn-explorer',
     trace && h('div', 'pn-bar', stepperView(cursor), steps && steps.filter),
+    steps && together && sequenceView(cursor, trace),
     steps && cursor.loop > 0 && lassoView(cursor),
-    steps && h('div', 'pn-panes', steps.table, source ? sourceView(source, cursor, entry?.at ?? 0) : null),
+    steps && h('div', 'pn-panes', steps.table, source ? sourceView(view.sources, source, cursor, entry?.at ?? 0) : null),
     ...(trace?.remarks ?? []).map(remark => h('div', 'pn-remark', remark)),
     trace && trace.footnotes.length > 0 && h('div', 'pn-remark pn-block', trace.footnotes.join('\n')),
     graph && graph.element,

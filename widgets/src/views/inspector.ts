@@ -2,6 +2,7 @@
 
 import type { Cursor, Picked, Row } from './cursor';
 import { type Child, counted, fill, h, numeral } from './dom';
+import { isAddress, linesOf, titleOf, TRANSIT } from './instances';
 import { failureText, type Kernel } from './kernel';
 import { type GraphNode, type Hop, lookUp, readRefusals, type Refusal, type Scene, type State } from './schema';
 import { sourceLine } from './source';
@@ -44,7 +45,7 @@ export function inspectorView(cursor: Cursor, kernel: Kernel, machine: string, a
       'div',
       'pn-state',
       h('div', 'pn-label', ...title),
-      valuesView(row.state, row.before),
+      valuesView(row.state, row.before, Boolean(cursor.trace?.lifelines.length)),
       effects.length > 0 && h('div', 'pn-effects', ...effects)
     );
     // No kernel can answer for a witness that does not run through one machine's states.
@@ -56,12 +57,12 @@ export function inspectorView(cursor: Cursor, kernel: Kernel, machine: string, a
   function ofNode(picked: Picked): Child[] {
     const { scene, node } = picked;
     const folded = scene.foldedBy.length > 0;
-    const title = folded ? `A group of ${counted(node.count, 'state')}` : node.state === null ? 'Outside the instance' : `State ${numeral(node.state)}`;
+    const title = folded ? `A group of ${counted(node.count, scene.noun)}` : node.state === null ? 'Outside the instance' : `${scene.noun === 'state' ? 'State' : 'Arrangement'} ${numeral(node.state)}`;
     const state = h(
       'div',
       'pn-state',
-      h('div', 'pn-label', title, ...marksView(node, folded), actions(picked)),
-      valuesView(node.values, node.values),
+      h('div', 'pn-label', title, ...marksView(node, scene), actions(picked)),
+      valuesView(node.values, node.values, scene.together),
       pathView(pathTo(scene, node))
     );
     if (folded) return [state];
@@ -78,18 +79,24 @@ export function inspectorView(cursor: Cursor, kernel: Kernel, machine: string, a
   return element;
 }
 
-function valuesView(state: State, before: State): HTMLElement {
-  const pairs = Object.entries(state).flatMap(([field, value]) => [h('dt', '', field), h('dd', '', marked(value, before[field]))]);
+function valuesView(state: State, before: State, together: boolean): HTMLElement {
+  const pairs = Object.entries(state).flatMap(([name, value]) => {
+    if (!together) return [h('dt', '', name), h('dd', '', marked(value, before[name]))];
+    if (isAddress(name)) return value === null && !name.includes('.') ? [] : [h('dt', '', name), h('dd', '', marked(value, before[name]))];
+    const lines = linesOf(value).map(line => h('div', '', linesOf(before[name]).includes(line) ? line : h('mark', 'pn-changed', line)));
+    return lines.length || name === TRANSIT ? [h('dt', '', titleOf(name)), h('dd', '', ...(lines.length ? lines : ['nothing']))] : [];
+  });
   return h('dl', 'pn-values pn-scroll', ...pairs);
 }
 
-function marksView(node: GraphNode, folded: boolean): Child[] {
+function marksView(node: GraphNode, scene: Scene): Child[] {
+  const folded = scene.foldedBy.length > 0;
   const mark = (count: number, classes: string, words: string) =>
     count > 0 && h('span', `pn-status ${classes}`, folded ? `${numeral(count)} ${words}` : words);
   return [
     node.initial && !folded && h('span', 'pn-status pn-neutral', 'initial'),
     mark(node.terminal, 'pn-clean', 'terminal'),
-    mark(node.deadlocked, 'pn-findings', 'deadlocked'),
+    mark(node.deadlocked, 'pn-findings', scene.together ? 'stuck' : 'deadlocked'),
     mark(node.violating, 'pn-refused', folded ? 'violating' : `breaks ${node.violates.join(', ')}`)
   ];
 }
@@ -106,12 +113,12 @@ function pathView(hops: Hop[]): Child {
   );
 }
 
-function refusalView({ action, reason, refused, tried, example, line, text }: Refusal): HTMLElement {
+function refusalView({ action, reason, refused, tried, example, line, text, instance }: Refusal): HTMLElement {
   const some = refused < tried && `${numeral(refused)} of ${counted(tried, 'input')} tried, such as ${example}`;
   return h(
     'div',
     'pn-refusal',
-    h('div', 'pn-refusal-head', h('b', 'pn-mono', action), h('span', 'pn-reason', reason), some && h('span', 'pn-quiet', some)),
+    h('div', 'pn-refusal-head', h('span', 'pn-mono', h('b', '', action), instance && `@${instance}`), h('span', 'pn-reason', reason), some && h('span', 'pn-quiet', some)),
     text !== '' && sourceLine(line, text)
   );
 }

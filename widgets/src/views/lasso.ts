@@ -19,7 +19,7 @@ export function lassoView(cursor: Cursor): HTMLElement {
   const entrance = cursor.loop - 1;
   const stepOf = (index: number) => cursor.rows[index]?.step ?? 0;
   const nameOf = ([from, to]: Stretch) =>
-    to - from > 1 ? counted(stepOf(to) - stepOf(from), 'step') : clip(cursor.rows[to]?.move?.input ?? '', 18);
+    to - from > 1 ? counted(stepOf(to) - stepOf(from), 'step') : clip(cursor.rows[to]?.move?.call || (cursor.rows[to]?.move?.input ?? ''), 18);
   const [links, stations] = [svg('g'), svg('g')];
 
   function link([from, to]: Stretch, classes: string, path: string, head: [Point, Point], label: SVGElement | null): void {

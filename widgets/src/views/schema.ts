@@ -53,7 +53,8 @@ const refusal = record({
   example: words,
   at: count,
   line: count,
-  text: words
+  text: words,
+  instance: words
 });
 const request = record({ by: list(text), within: list(text), member: count, around: maybe(whole), witness: maybe(text) });
 const move = record({
@@ -62,20 +63,30 @@ const move = record({
   reason: words,
   effects: list(text),
   handler: maybe(pair),
-  refusedAt: count
+  refusedAt: count,
+  file: words,
+  target: words,
+  via: or(text, 'input'),
+  call: words,
+  asides: list(whole),
+  cascade: list(record({ source: text, target: text, call: text, failure: words }))
 });
+const lifeline = record({ address: text, machine: words, born: count, ended: maybe(whole) });
+const message = record({ to: text, sent: whole, taken: maybe(whole), call: words, kind: or(text, 'message') });
 const trace = record({
   id: text,
   initial: state,
   moves: list(move),
-  steps: list(record({ move: whole, set: list(tuple(list(key), value)), whyNot, skipped: count })),
+  steps: list(record({ move: whole, set: list(tuple(list(key), value)), whyNot, skipped: count, state: maybe(whole) })),
   refusals: list(refusal),
   whyNot,
   cycle: maybe(whole),
   fairness: list(record({ name: text, status: text, step: whole })),
   remarks: list(text),
   footnotes: list(text),
-  graph: maybe(request)
+  graph: maybe(request),
+  lifelines: list(lifeline),
+  messages: list(message)
 });
 const node = record({
   box: tuple(whole, whole, whole, whole),
@@ -92,7 +103,7 @@ const node = record({
   whyNot
 });
 const arrow = record({ ends: pair, curve: list(whole), label: list(text), at: maybe(pair), refused: flag });
-const hop = record({ depth: whole, input: words, after: maybe(whole), handler: maybe(pair) });
+const hop = record({ depth: whole, input: words, after: maybe(whole), handler: maybe(pair), file: words });
 const scene = record({
   request,
   caption: text,
@@ -102,6 +113,8 @@ const scene = record({
   foldedBy: list(text),
   key: words,
   hops: list(hop),
+  together: flag,
+  noun: or(text, 'state'),
   refusals: list(refusal)
 });
 const source = record({ name: text, lines: list(tuple(whole, whole, text)) });
@@ -143,6 +156,8 @@ const view = record({
 export type Refusal = ReturnType<typeof refusal>;
 export type Request = ReturnType<typeof request>;
 export type Move = ReturnType<typeof move>;
+export type Lifeline = ReturnType<typeof lifeline>;
+export type Message = ReturnType<typeof message>;
 export type Trace = ReturnType<typeof trace>;
 export type GraphNode = ReturnType<typeof node>;
 export type Arrow = ReturnType<typeof arrow>;

@@ -1,7 +1,7 @@
 // The program's text, with the handler of the cursor's step lit.
 
 import type { Cursor } from './cursor';
-import { type Child, h, onWidth, set } from './dom';
+import { type Child, fill, h, onWidth, set } from './dom';
 import type { Source } from './schema';
 
 // A comment, a string, or a word that may be a keyword: one that does not name a field.
@@ -30,20 +30,31 @@ export function numbered(line: number, ...code: Child[]): HTMLElement {
 
 export const sourceLine = (line: number, text: string) => numbered(line, ...highlighted(text));
 
-/** `fault` is the line of the broken rule or property, which is shown where no handler ran. */
-export function sourceView(source: Source, cursor: Cursor, fault: number): HTMLElement {
-  const lines = source.lines.map(([at, line, text], index) => {
-    const element = sourceLine(line, text);
-    element.classList.toggle('pn-after-gap', index > 0 && source.lines[index - 1]?.[0] !== at - 1);
-    element.classList.toggle('pn-fault', at === fault);
-    return { at, element };
-  });
+/** `fault` is the line of `home` with the broken rule or property, which is shown where no handler ran. */
+export function sourceView(sources: Source[], home: Source, cursor: Cursor, fault: number): HTMLElement {
   const pane = set(h('div', 'pn-scroll'), { tabindex: 0, role: 'group', 'aria-label': 'Source' });
-  for (const { element } of lines) pane.append(element);
+  const name = h('div', 'pn-source-name');
+  let shown: Source | undefined;
+  let lines: { at: number; element: HTMLElement }[] = [];
+
+  function show(source: Source): void {
+    shown = source;
+    name.textContent = source.name;
+    lines = source.lines.map(([at, line, text], index) => {
+      const element = sourceLine(line, text);
+      element.classList.toggle('pn-after-gap', index > 0 && source.lines[index - 1]?.[0] !== at - 1);
+      element.classList.toggle('pn-fault', source === home && at === fault);
+      return { at, element };
+    });
+    fill(pane, ...lines.map(({ element }) => element));
+  }
 
   const update = () => {
     const { row, picked } = cursor;
-    const handler = row ? row.move?.handler : picked?.scene.hops[picked.node.hop ?? -1]?.handler;
+    const step = row ? row.move : picked?.scene.hops[picked.node.hop ?? -1];
+    const source = (step?.file && sources.find(each => each.name === step.file)) || home;
+    if (source !== shown) show(source);
+    const handler = step?.handler;
     const [first, last] = handler ?? [0, 0];
     for (const { at, element } of lines) {
       element.classList.toggle('pn-lit', first <= at && at <= last);
@@ -58,5 +69,5 @@ export function sourceView(source: Source, cursor: Cursor, fault: number): HTMLE
   };
   cursor.follow(update);
   onWidth(pane, update);
-  return h('div', 'pn-source', h('div', 'pn-source-name', source.name), pane);
+  return h('div', 'pn-source', name, pane);
 }

@@ -1,20 +1,20 @@
 // The witness as a row for each step, with a filter for its fields.
 
 import type { Cursor, Row } from './cursor';
-import { button, type Child, clip, counted, fill, h, icon, known, numeral, onWidth, reveal, set } from './dom';
+import { button, type Child, clip, counted, fill, h, icon, numeral, onWidth, reveal, set } from './dom';
+import { failureOf } from './instances';
 import type { Move } from './schema';
 import { marked, same, valueText } from './values';
 
 const MOST_FIELDS = 6; // past this, those that never change start hidden
 const WIDEST_VALUE = 46; // a column with a longer value shows only the parts that change
-const HEADER_HEIGHT = 52;
-const RESULTS: Record<string, string> = { rejected: 'rejected', unhandled: 'unhandled', cut: 'leaves the instance' };
+export const HEADER_HEIGHT = 52;
 
 export function outcomes(move: Move | null): HTMLElement[] {
-  const result = move && known(RESULTS, move.result);
+  const failure = move && failureOf(move);
   return [
     ...(move?.effects ?? []).map(effect => h('span', 'pn-effect', effect)),
-    ...(result ? [h('span', 'pn-effect pn-failed', move.reason ? `${result}: ${move.reason}` : result)] : [])
+    ...(failure ? [h('span', 'pn-effect pn-failed', failure)] : [])
   ];
 }
 

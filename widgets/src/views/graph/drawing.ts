@@ -1,8 +1,9 @@
 // One scene as SVG, with the cursor's witness laid over it.
 
-import type { Cursor } from '../cursor';
+import type { Cursor, Row } from '../cursor';
 import { counted, numeral, set, svg } from '../dom';
 import { pathTo } from '../inspector';
+import { valueAt } from '../instances';
 import type { Arrow, GraphNode, Scene, State } from '../schema';
 import { canonical, valueText } from '../values';
 import { arrowHead, type Look, outline, type Point, startMark } from './shapes';
@@ -17,14 +18,16 @@ export function lookOf(node: GraphNode, scene: Scene): Look {
   return node.deadlocked ? 'deadlocked' : node.violating ? 'violating' : node.terminal ? 'terminal' : 'plain';
 }
 
+export const wordFor = (mark: string, scene: Scene) => (scene.together && mark === 'deadlocked' ? 'stuck' : mark);
+
 function nodeElement(node: GraphNode, scene: Scene): SVGGElement {
   const [x, y, width, height] = node.box;
   const look = lookOf(node, scene);
   const lines = node.label.map(line => ['', line]);
   if (look === 'group') {
-    lines.push(['pn-caption', counted(node.count, 'state')]);
+    lines.push(['pn-caption', counted(node.count, scene.noun)]);
     for (const mark of ['terminal', 'deadlocked', 'violating'] as const) {
-      if (node[mark]) lines.push([`pn-caption pn-tally pn-is-${mark}`, `${numeral(node[mark])} ${mark}`]);
+      if (node[mark]) lines.push([`pn-caption pn-tally pn-is-${mark}`, `${numeral(node[mark])} ${wordFor(mark, scene)}`]);
     }
   }
   return svg(
@@ -74,10 +77,13 @@ export class Drawing {
     click: (node: GraphNode) => void
   ) {
     const fields = Object.keys(scene.nodes[0]?.values ?? {});
-    const keyOf = (state: State) => canonical(fields.map(field => state[field] ?? null));
+    const keyOf = (state: State) => canonical(fields.map(field => valueAt(state, field)));
     const byKey = new Map(scene.nodes.map(node => [keyOf(node.values), node]));
     const counts = (result?: string) => result !== 'cut' || !scene.foldedBy.length;
-    this.visited = cursor.rows.map(row => (counts(row.move?.result) ? byKey.get(keyOf(row.state)) : undefined));
+    // A global state is not saved whole, and under symmetry its node is another state of its arrangement.
+    const numbered = scene.together && !scene.foldedBy.length;
+    const nodeOf = ({ state, number }: Row) => (numbered ? scene.nodes.find(node => node.state === number) : byKey.get(keyOf(state)));
+    this.visited = cursor.rows.map(row => (counts(row.move?.result) ? nodeOf(row) : undefined));
     this.taken = cursor.rows.map(({ move, skipped }, index) => {
       const refused = move?.result !== 'accepted' && move?.result !== 'cut';
       return skipped ? undefined : this.between(this.visited[index - 1], this.visited[index], refused);
@@ -135,7 +141,7 @@ export class Drawing {
   search(query: string): GraphNode[] {
     const words = query.toLowerCase().replace(/\s*[:=]+\s*/g, '=').split(/\s+/).filter(Boolean);
     const found = this.scene.nodes.filter(node => {
-      const marks = (['initial', 'terminal', 'deadlocked', 'violating'] as const).filter(mark => node[mark]);
+      const marks = (['initial', 'terminal', 'deadlocked', 'violating'] as const).filter(mark => node[mark]).map(mark => wordFor(mark, this.scene));
       const values = Object.entries(node.values).map(([field, value]) => `${field}: ${valueText(value)}`);
       const text = ` ${[...values, ...node.label, ...marks, ...node.violates].join(' ')} `.toLowerCase().replaceAll(': ', '=');
       // A word starts a name or a value, so `locked` does not find Unlocked; and a number is whole.

@@ -1,7 +1,7 @@
 // A sample of each mark that the drawing uses.
 
 import { type Child, h, svg } from '../dom';
-import type { Drawing } from './drawing';
+import { type Drawing, wordFor } from './drawing';
 import { arrowHead, type Look, outline, startMark } from './shapes';
 
 const LOOKS: [Look, string][] = [
@@ -27,7 +27,7 @@ export function legendItems({ element, scene }: Drawing): Child[] {
   const drawn = (classes: string) => element.getElementsByClassName(classes).length > 0;
   return [
     drawn('pn-start-mark') && item('initial', '', startMark(11)),
-    ...LOOKS.map(([look, words]) => drawn(`pn-node pn-is-${look}`) && item(words, `pn-sample pn-is-${look}`, ...outline(look, 22, 13))),
+    ...LOOKS.map(([look, words]) => drawn(`pn-node pn-is-${look}`) && item(wordFor(words, scene), `pn-sample pn-is-${look}`, ...outline(look, 22, 13))),
     ...ARROWS.map(
       ([classes, words]) =>
         drawn(`pn-arrow ${classes}`) &&
