@@ -264,15 +264,21 @@ def _folded(
         for number, group in enumerate(fold.groups)
     ]
     labels: dict[tuple[str, str], list[str]] = {}
+    shown, unseen = {name.partition(".")[0] for name in by}, ""
     for source_number, target_number, action in fold.edges:
-        labels.setdefault((f"g{source_number}", f"g{target_number}"), []).append(action)
+        # Any instance may step without changing those that are folded by, which would put a loop on every group.
+        if source_number == target_number and space.kind == "configuration" and action.rpartition("@")[2] not in shown:
+            unseen = "other instances' steps within a group left out"
+        else:
+            labels.setdefault((f"g{source_number}", f"g{target_number}"), []).append(action)
     if space.kind == "configuration":
         labels = {ends: _merging_members(names) for ends, names in labels.items()}
     arrows, left_out = _arrows(labels, taken, witness, nodes)
     groups = counted(fold.total_groups, "group")
     if len(nodes) < fold.total_groups:
         groups += f", of which the first {len(nodes)} are drawn"
-    return _graph(space, "folded", by, nodes, arrows, [scope, f"folded by {', '.join(by)} into {groups}", left_out])
+    remarks = [scope, f"folded by {', '.join(by)} into {groups}", unseen, left_out]
+    return _graph(space, "folded", by, nodes, arrows, remarks)
 
 
 def _merging_members(labels: list[str]) -> list[str]:

@@ -14,6 +14,7 @@ from polynb.views.words import clip, width
 _MOST_ROWS = 40
 _MOST_LANES = 6
 _ROW = 34
+_LEAST_WIDTH = 640
 _CHARACTER = 7.3
 _GREY, _BLUE, _VERMILION = "#6b7785", "#0072b2", "#b84a00"
 _LEGEND = "square: input or timer · round: delivery · ✗: not accepted · dashed: still in transit"
@@ -41,8 +42,9 @@ def sequence_svg(witness: Witness) -> str | None:
     if not lanes or len(lanes) > _MOST_LANES or len(events) > _MOST_ROWS or busy - set(lanes):
         return None
     half = max(*(event.half for event in events), *(round(len(clip(lane, 24)) * _CHARACTER / 2) for lane in lanes))
-    xs = {lane: 44 + half + place * (2 * half + 56) for place, lane in enumerate(lanes)}
-    right, bottom = max(560, max(xs.values()) + half + 44), _y(len(events)) - _ROW // 2
+    pitch = max(2 * half + 56, _LEAST_WIDTH // len(lanes))
+    xs = {lane: 16 + place * pitch + pitch // 2 for place, lane in enumerate(lanes)}
+    right, bottom = len(lanes) * pitch + 32, _y(len(events)) - _ROW // 2
     parts = [f'<rect width="{right}" height="{bottom + 26}" fill="#fff"/>']
     if witness.cycle is not None:
         rows = [row for row, event in enumerate(events) if not event.waiting]

@@ -16,6 +16,48 @@ HOSTILE_PROGRAM = f"""module hostile machine M {{
   }}
 }}"""
 
+HOSTILE_CONFIGURATION = f"""module hostile
+service machine Ear {{
+  state {{ open : bool = false }}
+  action Hear(what: string check {{ "{HOSTILE}" }})
+  on Hear {{ require open else reject "{HOSTILE}"  open' = false }}
+}}
+machine Mouth {{
+  state {{ done : bool = false  s : string check {{ "a", "{HOSTILE}" }} = "a"  ear : Ref<Ear> = none }}
+  terminal done
+  action Say() action Finish()
+  on Say {{ require s == "a" else reject "said"  s' = "{HOSTILE}"  send ear <- Hear(what: "{HOSTILE}") }}
+  on Finish {{ done' = true }}
+}}
+configuration talk {{ ear : Ear  mouth : Mouth {{ ear: ear }}  inputs {{ mouth.Say }}  bounds {{ transit 1 }} }}"""
+
+RELAY = """module relay
+enum Stage { Idle, Asking, Served }
+service machine Desk {
+  state { busy : bool = false }
+  action Ask(from: Ref<Client>) action Rest()
+  on Ask(from) { busy' = true  send from <- Later() }
+  on Rest { busy' = false }
+}
+machine Client {
+  state { stage : Stage = Idle  desk : Ref<Desk> = none }
+  terminal stage is Served
+  action Start() action Later() action Retry() action Quit()
+  on Start { require stage is Idle else reject "started"  stage' = Asking  send desk <- Ask(from: self) }
+  on Later { after 5s -> Retry() as again }
+  on Retry { send desk <- Ask(from: self) }
+  on Quit { stage' = Served }
+}
+configuration office {
+  desk : Desk
+  client[2] : Client { desk: desk }
+  inputs { client[*].Start }
+  bounds { transit 2 }
+  liveness served: forall i in client: eventually client[i] is Served
+    under fair { client[*].Start, client[*].Retry }
+}
+"""
+
 SHOP = """module shop
 enum Stage { Open, Paying, Closed }
 machine Basket {

@@ -126,7 +126,7 @@ def view_of(
         saved.Machine(
             name,
             sources.index(documents[name]),
-            atlases[name].fields if name in scenes else (),
+            _offered_folds(atlases[name], scenes[name]) if name in scenes else (),
             atlases[name].count if name in scenes else 0,
             tuple(scenes.get(name, ())),
         )
@@ -140,6 +140,10 @@ def view_of(
             _source(each, _lit(number, visible(each.label), machines, entries)) for number, each in enumerate(sources)
         ),
     )
+
+
+def _offered_folds(atlas: Atlas, scenes: Sequence[saved.Scene]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([*atlas.fields, *(name for scene in scenes for name in scene.folded_by)]))
 
 
 def _trace(item: Item, witness: Witness, atlas: Atlas | None) -> saved.Trace:

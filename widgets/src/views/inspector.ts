@@ -2,7 +2,7 @@
 
 import type { Cursor, Picked, Row } from './cursor';
 import { type Child, counted, fill, h, numeral } from './dom';
-import { isAddress, linesOf, titleOf, TRANSIT } from './instances';
+import { isAddress, isFresh, linesOf, titleOf, TRANSIT } from './instances';
 import { failureText, type Kernel } from './kernel';
 import { type GraphNode, type Hop, lookUp, readRefusals, type Refusal, type Scene, type State } from './schema';
 import { sourceLine } from './source';
@@ -23,7 +23,7 @@ export function inspectorView(cursor: Cursor, kernel: Kernel, machine: string, a
   function whyNot(refusals: Refusal[] | null, question: object): HTMLElement {
     const list = h('div', 'pn-scroll');
     const say = (words: string) => fill(list, h('div', 'pn-quiet', words));
-    const show = (found: Refusal[]) => (found.length ? fill(list, ...found.map(refusalView)) : say('No action is refused here.'));
+    const show = (found: Refusal[]) => (found.length ? fill(list, ...merged(found).map(refusalView)) : say('No action is refused here.'));
     if (refusals) show(refusals);
     else if (kernel.ask) {
       say('Asking the kernel…');
@@ -83,7 +83,7 @@ function valuesView(state: State, before: State, together: boolean): HTMLElement
   const pairs = Object.entries(state).flatMap(([name, value]) => {
     if (!together) return [h('dt', '', name), h('dd', '', marked(value, before[name]))];
     if (isAddress(name)) return value === null && !name.includes('.') ? [] : [h('dt', '', name), h('dd', '', marked(value, before[name]))];
-    const lines = linesOf(value).map(line => h('div', '', linesOf(before[name]).includes(line) ? line : h('mark', 'pn-changed', line)));
+    const lines = linesOf(value).map(line => h('div', '', isFresh(line, linesOf(before[name])) ? h('mark', 'pn-changed', line) : line));
     return lines.length || name === TRANSIT ? [h('dt', '', titleOf(name)), h('dd', '', ...(lines.length ? lines : ['nothing']))] : [];
   });
   return h('dl', 'pn-values pn-scroll', ...pairs);
@@ -111,6 +111,20 @@ function pathView(hops: Hop[]): Child {
     h('div', 'pn-quiet', `Shortest path, ${counted(earlier + steps.length, 'step')}`),
     h('ol', 'pn-scroll', earlier > 0 && h('li', 'pn-quiet', `${numeral(earlier)} earlier`), ...steps.map(hop => h('li', '', hop.input)))
   );
+}
+
+/** Instances that refuse alike share an entry. */
+function merged(refusals: Refusal[]): Refusal[] {
+  const alike = new Map<string, Refusal[]>();
+  for (const refusal of refusals) {
+    const key = JSON.stringify({ ...refusal, instance: '' });
+    alike.set(key, [...(alike.get(key) ?? []), refusal]);
+  }
+  return [...alike.values()].flatMap(group => {
+    const names = group.map(each => each.instance);
+    const instance = names.length > 3 ? `${names.slice(0, 2).join(', ')} and ${numeral(names.length - 2)} more` : names.join(', ');
+    return group.slice(0, 1).map(first => ({ ...first, instance }));
+  });
 }
 
 function refusalView({ action, reason, refused, tried, example, line, text, instance }: Refusal): HTMLElement {

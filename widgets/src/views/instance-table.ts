@@ -2,7 +2,7 @@
 
 import type { Cursor, Row } from './cursor';
 import { button, type Child, clip, counted, fill, h, icon, numeral, onWidth, reveal, set } from './dom';
-import { changesOf, isAddress, linesOf, TRANSIT } from './instances';
+import { changesOf, isAddress, isFresh, linesOf, TRANSIT } from './instances';
 import type { Trace } from './schema';
 import { HEADER_HEIGHT, outcomes } from './table';
 import { marked, valueText } from './values';
@@ -34,9 +34,9 @@ export function instanceTableView(cursor: Cursor, trace: Trace): { filter: HTMLE
   }
 
   function inTransit(row: Row): Child[] {
-    const [lines, before] = [linesOf(row.state[TRANSIT]), linesOf(row.before[TRANSIT])];
-    const fresh = lines.filter(line => !before.includes(line));
-    const ordered = [...fresh, ...lines.filter(line => before.includes(line))];
+    const lines = linesOf(row.state[TRANSIT]);
+    const fresh = lines.filter(line => isFresh(line, linesOf(row.before[TRANSIT])));
+    const ordered = [...fresh, ...lines.filter(line => !fresh.includes(line))];
     const shown = ordered.length > MOST_IN_TRANSIT ? ordered.slice(0, MOST_IN_TRANSIT - 1) : ordered;
     return [
       ...shown.map(line => h('div', fresh.includes(line) ? '' : 'pn-quiet', fresh.includes(line) ? h('mark', 'pn-changed', clip(line, 60)) : clip(line, 60))),

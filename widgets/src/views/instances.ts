@@ -14,6 +14,13 @@ export const isAddress = (name: string) => !name.startsWith('(');
 export const titleOf = (name: string) => known(TITLES, name) ?? name;
 export const linesOf = (value: Value | undefined) => (Array.isArray(value) ? value.filter(line => typeof line === 'string') : []);
 
+/** Whether a line is new, or counts more copies than it did: `2 x Go → boss`. */
+export function isFresh(line: string, before: string[]): boolean {
+  const text = (each: string) => each.replace(/^\d+ x /, '');
+  const copies = (each: string) => Number(/^(\d+) x /.exec(each)?.[1] ?? 1);
+  return !before.some(old => text(old) === text(line) && copies(old) >= copies(line));
+}
+
 /** Empty for a step that is accepted. */
 export function failureOf({ result, reason, via, target }: Move): string {
   if (result === 'cut' && target) return 'the search is cut here';
