@@ -173,3 +173,13 @@ def test_a_group_that_never_has_a_member_and_an_idle_fair_step_are_named():
 def test_a_stuck_state_names_who_waits():
     [finding] = searches((ROOT / "tests/cases/compose/stuck.poly").read_text())["morning"].diagnostics
     assert finding.message.endswith("have not ended: `courier[1]`") and "rejected" in finding.hint
+
+
+def test_a_completion_that_a_live_parent_rejects_is_a_warning():
+    text = """module m
+      machine K { state { d: bool = false } terminal d  action End()  on End { d' = true } }
+      service machine P { state { n: 0..2 = 0 } action Go()  action Ended()
+        on Go { require n == 0 else reject "no"  n' = 1  spawn K as k on complete -> Ended }
+        on Ended { require n == %d else reject "deaf"  n' = 2 } }"""
+    assert [entry.severity for entry in searches(text % 0)["P"].diagnostics] == ["warning"]
+    assert not searches(text % 1)["P"].diagnostics

@@ -46,5 +46,6 @@ def note_what_properties_miss(run: WorldRun) -> None:
             if not any((actor.address, offer.action) in offered for actor in actors) and offer.action not in (
                 each.action for each in timers
             ):
-                message = f"`{offer.group}` is never offered `{offer.action}` here, so fairness to it changes nothing"
+                who = offer.group if offer.index is None else f"{offer.group}[{offer.index}]"
+                message = f"`{who}` is never offered `{offer.action}` here, so fairness to it changes nothing"
                 ledger.add(None, liveness.name, liveness.node, message, hint="list it under `inputs`")

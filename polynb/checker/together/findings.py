@@ -36,6 +36,11 @@ _HINTS = {
     "instances": "raise `instances`",
     "lost": "a `Ref` field is `none` until the configuration or a message sets it",
 }
+# The language allows these, but each loses something that comes only once.
+_WARNINGS = {
+    "completion rejected": "`{subject}` can reject a child's completion, and the parent then never hears of it",
+    "message rejected": "`{subject}` can reject a person's message, which is then lost",
+}
 _AT_THE_HANDLER = ("lost", "undeliverable", "outcome rejected", "receipt rejected", "collision")
 
 
@@ -77,6 +82,10 @@ class Findings:
         for (question, *subject), watcher in self.run.watchers.by_question.items():
             if question in _FAULTS and (trace := self.run.trace_to(watcher)) is not None:
                 self._fault(str(question), "".join(map(str, subject)), trace, bounds)
+            elif question in _WARNINGS and self.run.was_hit(question, *subject):
+                self.ledger.add(
+                    None, str(subject[0]), self.ledger.node, _WARNINGS[str(question)].format(subject=subject[0])
+                )
             elif question == "unbounded data" and self.run.was_hit(question, *subject):
                 why = f"where the data sent to `{subject[0]}` kept growing past its `disclosed` domain"
                 self.ledger.stopped("a part of the search", why)

@@ -226,6 +226,9 @@ class Cascade:
         kin, target = (self.family.parent, ir.lift(0)) if errand.kind == "complete" else (errand.kin, instance)
         taken = self._take(block, kin, target, action, data, depth)
         self._stop(block, ir.equal(taken.outcome, UNHANDLED), "unhandled", errand.kin, instance)
+        if errand.kind == "complete":
+            unheard = ir.less(UNHANDLED, taken.outcome) & ~taken.rejected("terminal")
+            self.family.watchers.hit(block, unheard, "completion rejected", action.name)
         return taken.accepted
 
     def read_note(self, tag: int, values: list[int]) -> tuple[Errand, str, State]:

@@ -283,15 +283,15 @@ class ConfigurationSearch:
             for question in self._channel_questions(troupe, taken.action):
                 self._watch(troupe, taken, by_message, question)
 
-    def _channel_questions(self, troupe: Troupe, action: Action) -> set[str]:
-        name = troupe.machine.qualified
-        return {
-            "receipt rejected" if name == channel.application else "reply rejected"
-            for channel in channels_of(self.world.model)
-            if self.world.plan.for_channel
-            if (name == channel.application and action.name in channel.receipts)
-            or (name == channel.conversation and action.name in ("Reply", "Template"))
-        }
+    def _channel_questions(self, troupe: Troupe, action: Action) -> Iterator[str]:
+        step = (troupe.machine.qualified, action.name)
+        for channel in channels_of(self.world.model) if self.world.plan.for_channel else ():
+            if step in [(channel.application, receipt) for receipt in channel.receipts]:
+                yield "receipt rejected"
+            if step in [(channel.conversation, "Reply"), (channel.conversation, "Template")]:
+                yield "reply rejected"
+            if step == (channel.application, channel.message):
+                yield "message rejected"
 
 
 def _is_rejected(taken: Taken) -> Expr:
