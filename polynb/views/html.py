@@ -7,6 +7,7 @@ colour, tints are translucent, and a picture is an image on its own white card.
 from __future__ import annotations
 
 import base64
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from typing import TYPE_CHECKING
@@ -223,10 +224,14 @@ def _sequence(witness: WitnessData) -> str:
 
 
 def _image(svg: str, caption: str) -> str:
+    """A wide picture scrolls, where shrinking it further would make its text illegible."""
     encoded = base64.b64encode(svg.encode()).decode()
+    natural = re.search(r'width="(\d+)', svg)
+    least = int(natural[1]) * 4 // 5 if natural else 0
     return (
-        f'<div style="margin-top:8px"><img src="data:image/svg+xml;base64,{encoded}" alt="{escape(caption)}" '
-        'style="max-width:100%;border:1px solid rgba(128,128,128,0.4);border-radius:4px"></div>'
+        f'<div style="margin-top:8px;overflow-x:auto"><img src="data:image/svg+xml;base64,{encoded}" '
+        f'alt="{escape(caption)}" '
+        f'style="min-width:{least}px;max-width:100%;border:1px solid rgba(128,128,128,0.4);border-radius:4px"></div>'
     )
 
 

@@ -21,10 +21,11 @@ def instance_labels(states: Sequence[State], *, folded: bool) -> tuple[list[list
         if state.get(name) is None:
             return "not spawned"
         values = ((field, state[name][field]) for field in telling[name])
-        # An enum speaks for itself, and a number or a flag only with its name.
+        # An enum speaks for itself, and a number, a flag or an address only with its name.
         bare = len(telling[name]) > 2
+        speaks = {field for field, value in state[name].items() if isinstance(value, str) and value not in names}
         return ("/" if bare else " ").join(
-            value_text(x) if bare or isinstance(x, str) else f"{f}={value_text(x)}" for f, x in values
+            value_text(x) if bare or f in speaks else f"{f}={value_text(x)}" for f, x in values
         )
 
     varying = [name for name in names if len({text(state, name) for state in states}) > 1]

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from polynb.checker.report import Step, Witness
+from polynb.checker.report import Json, Step, Witness
 from polynb.views.instances import TIMERS, TRANSIT, edge_text, transit_lines
-from polynb.views.words import clip, counted, input_text, state_text, value_text, visible
+from polynb.views.words import clip, counted, input_text, is_items, value_text, visible
 
 if TYPE_CHECKING:
     from polynb.checker.space import StateSpace
@@ -130,15 +130,20 @@ def _named(inputs: list[str]) -> tuple[str, ...]:
     return (*inputs[:_INPUTS_NAMED], *([f"and {more:,} more"] if more > 0 else []))
 
 
+def _bare(value: Json) -> str:
+    """An instance, a map or a record by its values alone, which is all that a label has room for."""
+    if isinstance(value, dict) and "$" not in value and not is_items(value):
+        return "/".join(map(_bare, value.values()))
+    return value_text(value)
+
+
 def _spot(space: StateSpace, index: int, named: Sequence[str], steps: dict[int, dict[int | None, list[str]]]) -> Spot:
     state = space.state(index)
     values = {field: value_text(state.get(field)) for field in _listed(space)}
     if space.kind == "configuration":
         values[TRANSIT] = ", ".join(transit_lines(state)) or "none"
     parts = [space.value(state, name) for name in named or space.fields if named or name in state]
-    # An instance is told by its values alone, which is all that a label has room for.
-    bare = space.kind == "configuration"
-    label = (" " if bare else "/").join(state_text(x) if bare and isinstance(x, dict) else value_text(x) for x in parts)
+    label = (" " if space.kind == "configuration" else "/").join(map(_bare, parts))
     marks, parent = space.marks(index), space.parent(index)
     return Spot(
         index,

@@ -79,9 +79,11 @@ def _first_places(data: NetworkData) -> list[list[int]]:
         return [[_ARROW_LENGTH * row, 0] for row in range(count)]
     rows = {spot.index: row for row, spot in enumerate(data.spots)}
     ends = np.array([(rows[link.source], rows[link.target]) for link in data.links], np.int32).T
-    graph = coo_array((np.ones(len(data.links)), tuple(ends)), shape=(count, count)).tocsr()
+    # Arrows at a hub count as long, or a common end state would pull every other state into one smear.
+    lengths = np.bincount(ends.ravel())[ends].sum(axis=0) ** 0.75
+    graph = coo_array((lengths, tuple(ends)), shape=(count, count)).tocsr()
     pivots = np.linspace(0, count - 1, min(count, _PIVOTS)).astype(np.int32)
-    squares = shortest_path(graph, directed=False, unweighted=True, indices=pivots).T ** 2
+    squares = shortest_path(graph, directed=False, indices=pivots).T ** 2
     squares -= squares.mean(axis=0)
     squares -= squares.mean(axis=1, keepdims=True)
     vectors, weights, _ = np.linalg.svd(squares, full_matrices=False)

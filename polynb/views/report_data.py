@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from polynb.checker.report import Entry, FileReport, Json, Report, SearchReport, Step, Witness
+from polynb.checker.report import Entry, FairGroup, FileReport, Json, Report, SearchReport, Step, Witness
 from polynb.diagnostics import Severity, Span, Verdict
 from polynb.project.document import NOWHERE, Document, split_lines
 from polynb.views import instances
@@ -140,14 +140,14 @@ def witness_data(witness: Witness, longest: int | None = None) -> WitnessData:
         qualities.append(witness.reach)
     shown: list[int] | range = range(witness.length)
     if longest is not None and witness.length > longest:
-        cited = [group.step for group in witness.fairness] + ([] if witness.cycle is None else [witness.cycle])
+        cited = [group.step for group in fair_groups(witness)] + ([] if witness.cycle is None else [witness.cycle])
         shown = sorted({*shown[: longest // 4], *cited, *shown[witness.length - longest + longest // 4 :]})
     together = instances.is_of_instances(witness)
     waiting = instances.transit_lines(witness.trace[-1].post) if together and witness.trace else []
     left = [f"{'left' if witness.cycle is None else 'at the start of each round,'} in transit: {', '.join(waiting)}"]
     fairness = (
         f"fair to {group.name}: {'taken at' if group.status == 'taken' else 'disabled before'} step {group.step + 1}"
-        for group in witness.fairness
+        for group in fair_groups(witness)
     )
     return WitnessData(
         title=f"witness ({', '.join(qualities)})",
@@ -161,6 +161,17 @@ def witness_data(witness: Witness, longest: int | None = None) -> WitnessData:
         instances=tuple(instances.state_lines(witness.initial)) if together else None,
         whole=witness if together else None,
     )
+
+
+def fair_groups(witness: Witness) -> list[FairGroup]:
+    """Each message is a group of its own. Several that are out of transit at the same step are told as one."""
+
+    def is_absent(group: FairGroup) -> bool:
+        return group.status == "disabled" and group.name.startswith("deliver ")
+
+    absent = Counter(group.step for group in witness.fairness if is_absent(group))
+    told = [group for group in witness.fairness if not is_absent(group) or absent[group.step] == 1]
+    return told + [FairGroup(f"{count} deliveries", "disabled", step) for step, count in absent.items() if count > 1]
 
 
 def _row(number: int, step: Step) -> RowData:

@@ -42,7 +42,8 @@ def node_labels(graph: GraphData, parents: Mapping[str, Node]) -> tuple[list[lis
     if max(map(len, labels)) < _MOST_LINES or not parents:
         return [_few(label) or [start] for label in labels], f"what differs from the {start} one"
     labels = [_differences(parents.get(node.id, graph.nodes[0]).values, node.values) for node in graph.nodes]
-    numbered = [[f"state {node.first:,}", *_few(label)] for node, label in zip(graph.nodes, labels, strict=True)]
+    names = (f"state {node.first:,}" if node.states else "not searched" for node in graph.nodes)
+    numbered = [[name, *_few(label)] for name, label in zip(names, labels, strict=True)]
     return numbered, "what changed on the way to it"
 
 

@@ -13,6 +13,7 @@ from polynb.views.casting import Casting, Roles
 from polynb.views.explorer import saved, sequences
 from polynb.views.explorer.changes import changes
 from polynb.views.explorer.why_not import Table, WhyNot
+from polynb.views.report_data import fair_groups
 from polynb.views.words import clip, input_text, step_remarks, value_text, visible
 
 MOST_STEPS = 2_000
@@ -65,7 +66,7 @@ def trace_of(
         refusals.items(),
         refused[0],
         None if witness.cycle is None else witness.cycle + 1,
-        tuple(saved.Fair(visible(group.name), group.status, group.step + 1) for group in witness.fairness),
+        tuple(saved.Fair(visible(group.name), group.status, group.step + 1) for group in fair_groups(witness)),
         (_UNCONSTRAINED,) if witness.environment == "unconstrained" else (),
         tuple(map(visible, witness.delivery)),
         graph,

@@ -128,7 +128,7 @@ function merged(refusals: Refusal[]): Refusal[] {
 }
 
 function refusalView({ action, reason, refused, tried, example, line, text, instance }: Refusal): HTMLElement {
-  const some = refused < tried && `${numeral(refused)} of ${counted(tried, 'input')} tried, such as ${example}`;
+  const some = refused < tried && `${numeral(refused)} of ${counted(tried, 'input')}, such as ${example}`;
   return h(
     'div',
     'pn-refusal',

@@ -66,6 +66,9 @@ export function tableView(cursor: Cursor): { filter: HTMLElement; table: HTMLEle
     current?.removeAttribute('aria-current');
     current = cursor.row && elements[cursor.index];
     if (current) reveal(pane, set(current, { 'aria-current': 'step' }), HEADER_HEIGHT);
+    // In a table wider than its pane, what the step changed may be off to the right.
+    const change = current?.querySelector('.pn-changed')?.getBoundingClientRect();
+    if (change) pane.scrollLeft = Math.max(0, pane.scrollLeft + change.right + 12 - pane.getBoundingClientRect().right);
   }
 
   const chips = fields.map(field => {

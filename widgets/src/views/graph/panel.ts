@@ -23,6 +23,7 @@ export class GraphPanel {
   private readonly folds = set(h('div', 'pn-chips'), { role: 'group', 'aria-label': 'Fold by' });
   private readonly legend = h('div', 'pn-legend');
   private readonly notice = set(h('div', 'pn-notice'), { role: 'status' });
+  private readonly absence = h('span', 'pn-quiet');
   private readonly matches = set(h('span', 'pn-quiet'), { role: 'status' });
   private readonly query = set(h('input', 'pn-search'), { type: 'search', placeholder: 'Find a state', 'aria-label': 'Find a state' });
   private readonly back = button('pn-button', () => this.goBack(), icon('previous'), 'Back');
@@ -46,7 +47,7 @@ export class GraphPanel {
     this.element = h(
       'div',
       'pn-graph',
-      h('div', 'pn-bar', this.back, this.caption, h('div', 'pn-finder', this.matches, this.query, tools)),
+      h('div', 'pn-bar', this.back, this.caption, this.absence, h('div', 'pn-finder', this.matches, this.query, tools)),
       set(viewport.element, { tabindex: 0, role: 'application', 'aria-label': `State graph. ${KEYS}` }),
       this.notice,
       h('div', 'pn-bar pn-under', this.legend, this.folds)
@@ -58,6 +59,8 @@ export class GraphPanel {
     cursor.follow(() => {
       this.drawing.update();
       viewport.reveal(this.drawing.current);
+      const away = cursor.row && !this.drawing.current && !this.drawing.scene.foldedBy.length;
+      this.absence.textContent = away ? `Step ${numeral(cursor.row?.step ?? 0)} is not in this picture.` : '';
     });
     kernel.follow(() => {
       this.element.classList.toggle('pn-live', kernel.ask !== null);
@@ -154,9 +157,8 @@ export class GraphPanel {
   }
 
   private search(): void {
-    const total = this.drawing.scene.nodes.length;
     this.found = this.drawing.search(this.query.value);
-    this.matches.textContent = this.query.value.trim() && `${numeral(this.found.length)} of ${numeral(total)} drawn`;
+    this.matches.textContent = this.query.value.trim() && `${numeral(this.found.length)} ${this.found.length === 1 ? 'match' : 'matches'} among those drawn`;
     if (this.query.value.trim()) this.viewport.reveal(this.found[0]);
   }
 

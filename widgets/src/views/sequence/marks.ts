@@ -46,7 +46,9 @@ export const endMark = (x: number, y: number) => svg('path', { class: 'pn-end', 
 export const birthMark = (x: number, y: number) => svg('circle', { class: 'pn-birth', cx: x, cy: y, r: 4 });
 
 export function lifelineMark({ x, from, to }: Lane, height: number): SVGGElement {
-  return svg('g', { class: 'pn-lifeline' }, svg('path', { d: `M${x} ${from ?? 0}V${to ?? height}` }), to !== null && endMark(x, to));
+  // An instance that has ended is still offered inputs and messages, so its place stays marked.
+  const afterwards = to === null ? [] : [svg('path', { class: 'pn-afterwards', d: `M${x} ${to}V${height}` }), endMark(x, to)];
+  return svg('g', { class: 'pn-lifeline' }, svg('path', { d: `M${x} ${from ?? 0}V${to ?? height}` }), ...afterwards);
 }
 
 export function nameMark({ x, line, from }: Lane, height: number): SVGGElement {

@@ -11,7 +11,7 @@ export interface Route {
 
 const HEAD = 6;
 const CLEARANCE = 4;
-const SAMPLES = 48;
+const SAMPLES = 96;
 const MOST_OBSTACLES = 40;
 // How far its middle is moved toward the corner that it would turn by going across and then down, or the reverse.
 const BENDS = [0, 0.25, -0.25, 0.5, -0.5, 0.75, -0.75, 1, -1];
