@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import threading
+import weakref
 from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
@@ -18,9 +19,16 @@ _WORKING_BYTES = 8 * 2**20
 _BACKGROUND_CHARACTERS = 200_000
 
 
+def _close(engine: Any, context: Any) -> None:
+    engine.close()
+    context.close()
+
+
 class Compiled:
-    def __init__(self, engine: Any) -> None:
+    def __init__(self, engine: Any, context: Any) -> None:
         self._engine = engine
+        # The cycle collector finalises in any order, and LLVM crashes if a context goes before its engine.
+        weakref.finalize(self, _close, engine, context).atexit = False
         self._functions: dict[str, Callable[..., int]] = {}
 
     def call(self, name: str, *arguments: int) -> int:
@@ -48,7 +56,8 @@ def compile_text(text: str, optimised: bool) -> Compiled:
     machine = llvm.Target.from_default_triple().create_target_machine(
         cpu=llvm.get_host_cpu_name(), features=llvm.get_host_cpu_features().flatten(), opt=2 * optimised, jit=True
     )
-    module = llvm.parse_assembly(text + DECLARATIONS, llvm.create_context())
+    context = llvm.create_context()
+    module = llvm.parse_assembly(text + DECLARATIONS, context)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
     if optimised:
@@ -58,7 +67,7 @@ def compile_text(text: str, optimised: bool) -> Compiled:
         builder.getModulePassManager().run(module, builder)
     engine = llvm.create_mcjit_compiler(module, machine)
     engine.finalize_object()
-    return Compiled(engine)
+    return Compiled(engine, context)
 
 
 def optimise(text: str, tick: Callable[[], None]) -> Compiled:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Iterator
 
 from polynb.engine.control import Field, Shape
@@ -9,6 +10,7 @@ from polynb.engine.memory import Block, require_headroom
 
 MOST_STATES = 2**31 - 2
 CHUNK_BYTES = 8 * 2**20
+CHUNKS_OF_A_LARGE_SEARCH = 2
 FIRST_TABLE_BITS = 10
 # Small tables grow fourfold, since memory is then cheap and rehashing is not.
 SMALL_TABLE_BITS = 22
@@ -66,6 +68,8 @@ class Store:
 
     def _add_chunk(self) -> None:
         size = self._shape.parents_offset + (4 << self._shape.chunk_bits)
+        if len(self.chunks) == CHUNKS_OF_A_LARGE_SEARCH:
+            gc.collect()  # earlier searches may be held only by cycles, which Python has no reason to hurry over
         require_headroom(size)
         chunks = [*self.chunks, Block(size, huge=bool(self.chunks))]
         directory = Block(8 * len(chunks))

@@ -1,8 +1,11 @@
 """The engine on hand-built systems, each beside a plain Python search of the same system."""
 
+import gc
+import weakref
+
 import pytest
 
-from polynb.engine import arrays, ir
+from polynb.engine import arrays, ir, jit
 from polynb.engine.search import Position, Search
 from polynb.engine.system import ANY_ACCEPTED, Block, Function, Register, Result, System, Variable
 
@@ -198,3 +201,12 @@ def test_a_search_that_is_stopped_while_its_table_grows_can_still_find_states():
     with pytest.raises(KeyboardInterrupt):
         search.run(tick)
     assert search.find(search.count - 1) == search.count - 1
+
+
+def test_native_code_is_freed_safely_by_the_cycle_collector():
+    searches = [Search(jumps(top, 1)[0]) for top in range(2, 8)]
+    compiled = [weakref.ref(search.code) for search in searches]
+    jit.compile_text.cache_clear()
+    del searches
+    gc.collect()
+    assert [each() for each in compiled] == [None] * 6
