@@ -93,13 +93,12 @@ def most_drawn_whole(space: StateSpace) -> int:
 
 
 def of_arrangements(graph: GraphData) -> GraphData:
-    return replace(graph, caption=in_arrangements(graph.caption), noun="arrangement")
-
-
-def in_arrangements(caption: str) -> str:
-    """A caption of a search under symmetry, whose first count of states is one of arrangements."""
-    recounted = re.sub(r"(?<=\d) state", " arrangement", caption, count=1)
-    return f"{recounted}; an arrangement stands for the states that differ only in which member is which"
+    """The graph of a search under symmetry, whose caption's first count is of arrangements."""
+    caption = re.sub(r"(?<=\d) state", " arrangement", graph.caption, count=1)
+    caption += "; an arrangement stands for the states that differ only in which member is which"
+    if graph.view == "folded" and any("[" in field for field in graph.fields):
+        caption += ", so a fold by one member may lack values that it can take"
+    return replace(graph, caption=caption, noun="arrangement")
 
 
 def by_control(space: StateSpace) -> list[str]:

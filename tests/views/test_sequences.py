@@ -109,6 +109,7 @@ def test_under_symmetry_every_picture_says_that_it_counts_arrangements():
     shop.check(symmetry=True)
     graph = shop.graph("shop")
     assert graph.state_count < 1168
+    assert "may lack values" in str(shop.graph("shop", by="order[0].stage"))
     for caption in (graph, graph.explore(), graph.to_dot(whole=True)):
         assert f"{graph.state_count} arrangements" in str(caption)
 
