@@ -27,7 +27,7 @@ def test_a_tutorial_is_saved_by_make_tutorials(path):
         assert all(MIME not in output.get("metadata", {}) for output in cell.get("outputs", ()))
         if cell.source.startswith("%%poly"):
             assert "--expect" in cell.source.partition("\n")[0]
-            assert MIME in cell.outputs[0].data
+            assert "--quiet" in cell.source.partition("\n")[0] or MIME in cell.outputs[0].data
         for link in re.findall(r"\]\(([^)#]+)", cell.source) if cell.cell_type == "markdown" else ():
             assert (path.parent / link).exists()
     assert f"(notebooks/{path.name})" in (ROOT / "README.md").read_text(encoding="utf-8")

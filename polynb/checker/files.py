@@ -18,7 +18,7 @@ def refused_file(unit: Unit) -> FileReport:
     entries, warnings = _static(unit)
     verdict = Verdict.worst([verdict_of(entries), Verdict.INCONCLUSIVE])
     reason = "the program has errors" if verdict == Verdict.REFUSED else "another file has errors"
-    not_run = (NotRun(unit.name or unit.source.file, f"every search: {reason}"),)
+    not_run = (NotRun(unit.name or unit.source.file, f"nothing was searched, since {reason}"),)
     return FileReport(unit.source.file, unit.name, unit.digest, verdict, entries, (), warnings, (), not_run)
 
 

@@ -146,7 +146,7 @@ def witness_data(witness: Witness, longest: int | None = None) -> WitnessData:
     waiting = instances.transit_lines(witness.trace[-1].post) if together and witness.trace else []
     left = [f"{'left' if witness.cycle is None else 'at the start of each round,'} in transit: {', '.join(waiting)}"]
     fairness = (
-        f"fair to {group.name}: {'taken at' if group.status == 'taken' else 'disabled before'} step {group.step + 1}"
+        f"fair to {group.name}: {group.status} at {'the start of ' * (group.status != 'taken')}step {group.step + 1}"
         for group in fair_groups(witness)
     )
     return WitnessData(

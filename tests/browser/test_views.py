@@ -94,7 +94,7 @@ def test_a_lasso_goes_round_its_ring_and_shows_why_it_is_fair(show):
     page.keyboard.press("ArrowRight")
     expect(page.locator(".pn-position")).to_have_text("Step 2 of 4")
     page = show(report(source.replace("fair { Start,", "fair { Push, Start,")))
-    expect(page.locator(".pn-group").first).to_contain_text("Pushdisabled before step")
+    expect(page.locator(".pn-group").first).to_contain_text("Pushdisabled at the start of step")
 
 
 def test_a_thousand_steps_keep_the_cursors_row_in_sight(show):

@@ -113,7 +113,7 @@ function fairnessView(cursor: Cursor): HTMLElement {
       () => cursor.goToStep(taken ? step : step - 1),
       icon(taken ? 'tick' : 'barred'),
       h('span', 'pn-mono', name),
-      h('span', 'pn-quiet', `${taken ? 'taken at' : 'disabled before'} step ${numeral(step)}`)
+      h('span', 'pn-quiet', `${taken ? 'taken at' : 'disabled at the start of'} step ${numeral(step)}`)
     );
   });
   return h(

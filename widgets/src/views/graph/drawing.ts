@@ -20,6 +20,14 @@ export function lookOf(node: GraphNode, scene: Scene): Look {
 
 export const wordFor = (mark: string, scene: Scene) => (scene.together && mark === 'deadlocked' ? 'stuck' : mark);
 
+/** The mark comes from the left, or from above if only that side is free of arrows. */
+function clearStartMark({ box: [x, y, width, height] }: GraphNode, scene: Scene): SVGElement {
+  const ends = scene.arrows.flatMap(({ curve }) => [curve.slice(0, 2), curve.slice(-2)] as Point[]);
+  const crowded = (atX: number, atY: number) => ends.some(end => Math.hypot(end[0] - atX, end[1] - atY) < 14);
+  if (!crowded(x - width / 2, y) || crowded(x, y - height / 2)) return startMark(-width / 2);
+  return svg('g', { transform: `translate(0 ${-height / 2}) rotate(90) scale(0.8)` }, startMark(0));
+}
+
 function nodeElement(node: GraphNode, scene: Scene): SVGGElement {
   const [x, y, width, height] = node.box;
   const look = lookOf(node, scene);
@@ -34,7 +42,7 @@ function nodeElement(node: GraphNode, scene: Scene): SVGGElement {
     'g',
     { class: `pn-node pn-is-${look}`, transform: `translate(${x} ${y})` },
     svg('rect', { class: 'pn-halo', x: -width / 2 - 4, y: -height / 2 - 4, width: width + 8, height: height + 8, rx: 9 }),
-    node.initial && startMark(-width / 2),
+    node.initial && clearStartMark(node, scene),
     ...outline(look, width, height),
     ...lines.map(([classes = '', line = ''], row) => svg('text', { class: classes, y: (row - (lines.length - 1) / 2) * NODE_LINE }, line))
   );
