@@ -6,6 +6,7 @@ import sys
 import nbformat
 from playwright.sync_api import expect
 
+from tests.support.known_answers import CASES
 from tests.support.turnstile import TURNSTILE
 from tests.support.views import HOSTILE_PROGRAM, HOSTILE_TEXT, SHOP
 
@@ -61,6 +62,18 @@ def test_a_notebook_from_its_first_run_to_a_reader_with_no_kernel(lab):
         expect(hostile.locator(".pn-reason")).to_have_text(HOSTILE_TEXT)
         expect(lab.page.get_by_text("model not found")).to_have_count(0)
     assert lab.page.evaluate("window.hit") is None
+
+
+def test_a_message_race_can_be_stepped_in_an_untrusted_notebook(lab):
+    lab.page.set_viewport_size(TALL)
+    lab.new("%load_ext polynb", f"%%poly\n{(CASES / 'compose/message-race.poly').read_text(encoding='utf-8')}")
+    lab.run_all()
+    race = lab.output(1)
+    expect(race.locator(".pn-position")).to_have_text("Step 5 of 5")
+    lab.reopen(trusted=False, theme="dark")
+    race.locator(".pn-event", has_text="Release(booking)").click()
+    expect(race.locator(".pn-position")).to_have_text("Step 3 of 5")
+    expect(race.locator(".pn-lit").first).to_contain_text("on Release")
 
 
 def test_a_view_outlives_its_program_and_notices_a_restart(lab):
