@@ -52,9 +52,7 @@ def check_path(run: MachineRun, path: PathProperty) -> None:
         narrator, stopped = run.beside(path.name, paths)
         hits = [(hit, cell) for cell in range(len(path.terms)) for hit in narrator.search.hits(paths.broken, cell)]
         if hits:
-            hit, cell = min(
-                hits, key=lambda found: (found[0].state, -1 if found[0].ordinal is None else found[0].ordinal)
-            )
+            hit, cell = min(hits, key=lambda found: found[0].order)
             term = path.terms[cell]
             if isinstance(term, AtMost):
                 message = f'a path has more than {plural(term.bound, "intent")} of kind "{term.kind}"'

@@ -41,10 +41,15 @@ class Inconsistent(Exception):
 
 
 class Position(NamedTuple):
-    """A state, or one of its steps. Positions compare in search order."""
+    """A state, or one of its steps."""
 
     state: int
     ordinal: int | None
+
+    @property
+    def order(self) -> tuple[int, int]:
+        """Sorts in search order, where a state comes before its steps."""
+        return self.state, -1 if self.ordinal is None else self.ordinal
 
 
 class Traced(NamedTuple):

@@ -36,16 +36,13 @@ def note_what_properties_miss(run: WorldRun) -> None:
             message = f"no `{group}` is ever spawned here, so what the properties say of that group is not tested"
             ledger.add(None, group, ledger.node, message, subject=group)
             ledger.assumptions.append(f"no {group} is ever spawned")
-    offered = {
-        (each.troupe.actors[n].address, each.offering.action.name) for each in world.entrances for n in each.instances
-    }
+    offered = world.offered()
     for liveness in find(properties, Liveness):
         for offer in find(liveness.fair, Offer):
             actors = world.named(offer)
-            timers = (after for actor in actors for after in find(run.model.machines[actor.machine].actions, After))
-            if not any((actor.address, offer.action) in offered for actor in actors) and offer.action not in (
-                each.action for each in timers
-            ):
+            machines = tuple(run.model.machines[actor.machine].actions for actor in actors)
+            is_timer = any(after.action == offer.action for after in find(machines, After))
+            if not is_timer and not any((actor.address, offer.action) in offered for actor in actors):
                 who = offer.group if offer.index is None else f"{offer.group}[{offer.index}]"
                 message = f"`{who}` is never offered `{offer.action}` here, so fairness to it changes nothing"
                 ledger.add(None, liveness.name, liveness.node, message, hint="list it under `inputs`")

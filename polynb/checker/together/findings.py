@@ -165,11 +165,7 @@ class Findings:
 
 def unlisted_outcomes(run: WorldRun) -> dict[tuple[str, str], list[str]]:
     """By machine and action: the instances that ask for that outcome and are never offered it."""
-    offered = {
-        (entrance.troupe.actors[instance].address, entrance.offering.action.name)
-        for entrance in run.world.entrances
-        for instance in entrance.instances
-    }
+    offered = run.world.offered()
     unlisted: dict[tuple[str, str], dict[str, None]] = {}
     for company in run.companies:
         for effect in (*company.machine.effects, *company.machine.decisions):

@@ -38,10 +38,6 @@ class Company(NamedTuple):
     watchers: Watchers
 
 
-def _search_order(hit: tuple[Position, int]) -> tuple[int, int]:
-    return hit[0].state, -1 if hit[0].ordinal is None else hit[0].ordinal
-
-
 class Run(ABC):
     """`plain` traces any state without renaming it. It is `search` itself unless that is reduced."""
 
@@ -91,7 +87,7 @@ class Run(ABC):
 
     def first(self, watcher: Watcher | None, cells: Iterable[int]) -> tuple[Position, int] | None:
         hits = [(hit, cell) for cell in cells for hit in self.search.hits(watcher, cell)] if watcher else []
-        return min(hits, key=_search_order, default=None)
+        return min(hits, key=lambda found: found[0].order, default=None)
 
     def was_hit(self, *question: Hashable) -> bool:
         return self.first(self.watchers.by_question.get(question), [0]) is not None

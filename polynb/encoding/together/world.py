@@ -119,6 +119,14 @@ class World:
         members = self.members(offer.group or "")
         return members if offer.index is None else members[offer.index : offer.index + 1]
 
+    def offered(self) -> set[tuple[str, str]]:
+        """The address and action of everything that comes from outside."""
+        return {
+            (entrance.troupe.actors[instance].address, entrance.offering.action.name)
+            for entrance in self.entrances
+            for instance in entrance.instances
+        }
+
     def _entrance(self, actors: list[Actor], action: str) -> Iterator[Entrance]:
         for machine in dict.fromkeys(actor.machine for actor in actors):
             troupe = self.troupes[machine]
