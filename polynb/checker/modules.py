@@ -28,7 +28,7 @@ from polynb.engine.search import Inconsistent
 from polynb.model.evaluator import Evaluator
 from polynb.model.machines import Machine, Never, Safety
 from polynb.model.modules import Model, Module
-from polynb.model.plans import Plan, TooLarge, plans, title
+from polynb.model.plans import Plan, TooLarge, machines_of, plans, title
 from polynb.model.statements import Send, Spawn
 from polynb.model.types import State
 from polynb.model.walk import find, walk
@@ -39,9 +39,6 @@ if TYPE_CHECKING:
 _UNCHECKED = {
     "policy": "the decision table of a policy",
     "source": "the flow of a source's data",
-    "credential": "the grant of a credential",
-    "route": "the tiers of a route",
-    "budget": "the accounting of a budget",
 }
 
 
@@ -74,15 +71,13 @@ class Checking:
     def _teller(self, qualified: str) -> Teller:
         machine = self.model.machines[qualified]
         unit = self.units.get(machine.module)
-        return Teller(Evaluator(machine), unit.spans if unit else {})
-
-    def _machines(self, module: Module) -> list[Machine]:
-        return [*module.machines, *(self.model.machines[channel.conversation] for channel in module.channels)]
+        return Teller(Evaluator(machine), unit.spans if unit and not machine.stands_for else {})
 
     def _machine_ledger(self, module: Module, machine: Machine) -> Ledger:
         spans, node = self.units[module.name].spans, machine.node
-        if channel := self.model.module(machine.module).expands:
-            spans, node = {channel.node: spans[channel.node]}, channel.node
+        channel = self.model.module(machine.module).expands
+        if owner := channel.node if channel else machine.stands_for:
+            spans, node = {owner: spans[owner]}, owner
         return Ledger("machine", title(self.model, machine), node, module, spans, self.budget)
 
     def _plan_ledger(self, module: Module, plan: Plan) -> Ledger:
@@ -96,7 +91,9 @@ class Checking:
     def run(self) -> dict[str, list[Ledger]]:
         """The ledgers of each module, in report order."""
         modules = [self.model.module(name) for name in self.units]
-        ledgers = {module.name: [self._machine(module, each) for each in self._machines(module)] for module in modules}
+        ledgers = {
+            module.name: [self._machine(module, each) for each in machines_of(self.model, module)] for module in modules
+        }
         for machine in self.model.machines.values():
             self._family(machine)
         for module in modules:
@@ -177,7 +174,7 @@ class Checking:
 
     def explore(self, qualified: str) -> StateSpace:
         for module in map(self.model.module, self.units):
-            for machine in self._machines(module):
+            for machine in machines_of(self.model, module):
                 if machine.qualified == qualified:
                     ledger = self._machine_ledger(module, machine)
                     return MachineSpace(MachineRun(self.model, ledger, self.teller(qualified)))

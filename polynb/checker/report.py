@@ -23,6 +23,19 @@ class Delivery(Struct, frozen=True):
     reason: str | None = None
 
 
+class Taint(Struct, frozen=True):
+    audience: str
+    owners: tuple[str, ...] = ()  # representatives, or just "*" for every principal
+
+
+class Tainted(Struct, frozen=True):
+    """A value of a step whose taint is not the lowest."""
+
+    place: Literal["data", "post", "intent"]
+    path: tuple[str | int, ...]  # a parameter; a field, after its address among several; an intent's index and argument
+    taint: Taint
+
+
 class Step(Struct, frozen=True):
     """One step of a witness or a graph. A rejected step leaves its instance as it was.
 
@@ -45,6 +58,7 @@ class Step(Struct, frozen=True):
     timer: str | None = None  # the key that fires
     machine: str | None = None  # the target's, qualified: the spans are in its module
     cascade: tuple[Delivery, ...] = ()
+    taints: tuple[Tainted, ...] = ()  # only in a flow search
 
 
 class FairGroup(Struct, frozen=True):
@@ -65,6 +79,9 @@ class Witness(Struct, frozen=True):
     reach: Literal["not-reached-in-instance"] | None = None
     then: tuple[tuple[str, str], ...] = ()  # at a deadlock: each action and why it is refused
     delivery: tuple[str, ...] = ()  # the fixed lines of an unguarded retry, to follow the steps
+    # In a policy's witness a step is a proposal: `action` is its kind, `data` its facts, `pre` and `post` the
+    # trackers' states, and `reason` what the gate says of it.
+    of_proposals: bool = False
 
     @property
     def length(self) -> int:
@@ -143,6 +160,72 @@ class NotRun(Struct, frozen=True):
     span: Span | None = None
 
 
+class Arrival(Struct, frozen=True):
+    """The highest class that reaches one effect or decision, and the first shortest path on which it does."""
+
+    machine: str  # qualified
+    name: str
+    is_decision: bool
+    audience: str
+    tainted: bool  # whether anything above the lowest taint reaches it
+    witness: Witness | None = None  # only of a tainted decision
+    answers: int | None = None  # of a decision with a finite answer: it releases up to log2 of this many bits
+
+
+class CountRead(Struct, frozen=True):
+    """A handler reads how many items a retrieval found, and the retrieval is not limited to the claimant."""
+
+    machine: str  # qualified
+    effect: str
+    audience: str
+    values: int
+
+
+class Flow(Struct, frozen=True):
+    """The flow search of one machine or configuration."""
+
+    states: int
+    transitions: int
+    compared: int
+    complete: bool
+    arrivals: tuple[Arrival, ...] = ()
+    counts: tuple[CountRead, ...] = ()
+
+
+class TableRow(Struct, frozen=True):
+    """It stands for `count` rows that differ only in the facts named in `any_of`, and are judged alike."""
+
+    facts: dict[str, Json]  # a fact that is neither here nor in `any_of` is unknown
+    trackers: dict[str, str]
+    verdict: Literal["allow", "escalate", "deny"]
+    reason: str | None  # `<policy>.<obligation>`, a tracker's reason, `stale-claims` or `unattributed`
+    node: str | None  # the obligation behind it, in the module of the policy
+    warnings: tuple[str, ...] = ()
+    any_of: tuple[str, ...] = ()
+    count: int = 1
+
+
+class PolicyReport(Struct, frozen=True):
+    """The policies of one scope. Their diagnostics are those of their file whose stage is `policy`."""
+
+    scope: str
+    policies: tuple[str, ...]
+    verdict: Verdict
+    stages: tuple[Stage, ...]
+    facts: tuple[str, ...]  # the table's columns
+    rows: int  # proposals crossed with facts
+    tracker_states: int  # the reachable combinations; each row is judged in each
+    compared: int  # rows on which the reference agreed
+    complete: bool
+    tally: dict[str, int]  # the judged rows, by verdict
+    shown: tuple[TableRow, ...] = ()  # a bounded part of the table, with each verdict and reason in it
+    gated: tuple[str, ...] = ()  # the kinds that an obligation names
+    skips: tuple[str, ...] = ()  # the rules that say `on unknown skip`
+    unenforced: tuple[str, ...] = ()  # `recalled` entries
+    runtime_only: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()  # whole lines that stand above the verdict
+
+
 class SearchReport(Struct, frozen=True):
     """One machine or configuration."""
 
@@ -158,6 +241,7 @@ class SearchReport(Struct, frozen=True):
     assumptions: tuple[str, ...] = ()  # clauses of the verdict line, such as "assumes never delivered: x.A"
     underpowered: bool = False
     unlisted_deadlocks: int = 0
+    flow: Flow | None = None
 
 
 class FileReport(Struct, frozen=True):
@@ -170,15 +254,18 @@ class FileReport(Struct, frozen=True):
     warnings: tuple[Entry, ...] = ()
     vacuous: tuple[Vacuous, ...] = ()
     not_run: tuple[NotRun, ...] = ()
+    policies: tuple[PolicyReport, ...] = ()
 
     def in_order(self) -> Iterator[Entry]:
-        """Errors first, then by machine and configuration, each by code and source order."""
+        """Errors first, then by machine, configuration and policy, each by code and source order."""
         machines = {search.name for search in self.searches if search.kind == "machine" and search.instance}
-        yield from (entry for entry in self.diagnostics if entry.machine not in machines)
+        early = [entry for entry in self.diagnostics if entry.stage != "policy"]
+        yield from (entry for entry in early if entry.machine not in machines)
         for search in self.searches:
             owned = search.kind == "machine" and search.name in machines
-            static = [entry for entry in self.diagnostics if owned and entry.machine == search.name]
+            static = [entry for entry in early if owned and entry.machine == search.name]
             yield from sorted([*search.diagnostics, *static], key=lambda entry: entry.code or "PL9999")
+        yield from (entry for entry in self.diagnostics if entry.stage == "policy")
 
 
 class Report(Struct, frozen=True):

@@ -56,7 +56,9 @@ def _channel(owner: Module, written: tree.Channel) -> Channel:
     name, bound = written.name.text, bound_actions(written)
     declaration = next(each for each in owner.declarations if (each.kind, each.name) == ("channel", name))
     starts = first(written.lines, tree.StartsLine)
-    assert starts is not None and declaration.machine is not None
+    adapter, audience = first(written.lines, tree.AdapterLine), first(written.lines, tree.AudienceLine)
+    thread = first(written.lines, tree.ThreadLine)
+    assert starts is not None and thread is not None and declaration.machine is not None
     return Channel(
         name=name,
         node=declaration.node,
@@ -66,6 +68,11 @@ def _channel(owner: Module, written: tree.Channel) -> Channel:
         message=bound["Message"],
         receipts=tuple(bound[receipt] for receipt in RECEIPTS),
         fixes_principal=first(written.lines, tree.PrincipalLine) is not None,
+        kind=written.kind.text,
+        adapter=adapter.adapter.value if adapter else None,
+        thread=thread.template.value,
+        audience=audience.audience.text if audience else None,
+        on_inbound=starts.on_inbound,
     )
 
 

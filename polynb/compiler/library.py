@@ -1,7 +1,8 @@
-"""The channel kinds of the standard library, which are poly source in polynb/std."""
+"""The machines of the standard library, which are poly source in polynb/std."""
 
 from functools import cache
 from pathlib import Path
+from string import Template
 
 from msgspec.structs import replace
 
@@ -23,20 +24,34 @@ def declare_conversation(owner: ModuleScope, channel: tree.Channel) -> MachineSc
     """A copy of the kind's conversation in the module `<owner>.<channel>`, still bound to the stand-in."""
     source, root = _parsed(channel.kind.text)
     name = replace(root.name, parts=(*owner.tree.name.parts, channel.name))
-    module = ModuleScope(source, replace(root, name=name))
+    return _declared(source, replace(root, name=name)).machines["Conversation"]
+
+
+def declare_filled(template: str, **parts: object) -> MachineScope:
+    """The one machine of a template, with `parts` in place of its `${…}`."""
+    path = _FOLDER / f"{template}.template"
+    [machine] = _declared(*_parse(path, Template(path.read_text(encoding="utf-8")).substitute(parts))).machines.values()
+    return machine
+
+
+def _declared(source: Source, root: tree.Module) -> ModuleScope:
+    module = ModuleScope(source, root)
     module.project = {machine.qualified: machine for machine in module.machines.values()}
     define_enums(module)
     define_compound_types(module)
     for machine in module.machines.values():
         declare_members(machine)
-    return module.machines["Conversation"]
+    return module
 
 
 @cache
 def _parsed(kind: str) -> tuple[Source, tree.Module]:
     path = _FOLDER / f"{kind}.poly"
-    source = Source(str(path), path.read_text(encoding="utf-8"))
-    root, errors = syntax.parse_around_refusals(source.text)
+    return _parse(path, path.read_text(encoding="utf-8"))
+
+
+def _parse(path: Path, text: str) -> tuple[Source, tree.Module]:
+    root, errors = syntax.parse_around_refusals(text)
     if root is None:
         raise RuntimeError(f"{path} is damaged: {errors[0].message}")
-    return source, root
+    return Source(str(path), text), root

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
+from msgspec.structs import replace
+
 from polynb import syntax
 from polynb.compiler.configurations import lower_configurations
 from polynb.compiler.declarations import lower_declarations, lower_effect
 from polynb.compiler.definitions import define_compound_types, define_enums
 from polynb.compiler.expansion import expand_channels
+from polynb.compiler.given import add_library_machines
 from polynb.compiler.inputs import limit_inputs
 from polynb.compiler.machines import lower_machine
 from polynb.compiler.names import check_module_name, resolve_uses
@@ -33,7 +36,7 @@ def compile_sources(sources: Sequence[Source]) -> Compilation:
     lowered = dict(zip(scopes, _lower(modules, complete=complete), strict=True))
     model = Model(tuple(lowered.values()))
     if complete and not _has_errors(modules):
-        model = expand_channels(model, modules)
+        model = expand_channels(add_library_machines(model, modules), modules)
         limit_inputs(model, modules)
     units = []
     for position, (source, (root, errors)) in enumerate(zip(sources, parsed, strict=True)):
@@ -91,19 +94,13 @@ def _lower(modules: Sequence[ModuleScope], *, complete: bool) -> list[Module]:
     configurations = [lower_configurations(module) for module in modules]
     declarations = lower_declarations(modules, complete=complete)
     return [
-        Module(
-            name=module.name,
+        replace(
+            declared,
             digest=syntax.digest(module.tree),
             machines=tuple(machine.lowered for machine in module.machines.values()),
-            configurations=configurations[position],
-            declarations=declarations[position],
+            configurations=own,
             item_limit=module.item_limit,
-            owned_source=_has_owned_source(module),
+            owned_source=any(source.owned for source in declared.sources),
         )
-        for position, module in enumerate(modules)
+        for module, own, declared in zip(modules, configurations, declarations, strict=True)
     ]
-
-
-def _has_owned_source(module: ModuleScope) -> bool:
-    lines = (line for source in module.declared(tree.Source) for line in source.lines)
-    return any(isinstance(line, tree.AudienceLine) and line.owned for line in lines)

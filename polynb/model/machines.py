@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
+from polynb.model.declarations import PricedCall
 from polynb.model.expressions import Comparison, Expression
 from polynb.model.statements import Body
 from polynb.model.types import Check, Data, Record, State, Type, Value
@@ -79,6 +80,43 @@ class ByNature(Data, frozen=True):
     why: str
 
 
+class Target(Data, frozen=True):
+    kind: Literal["egress", "secrets", "exec", "store"]
+    address: str
+    exact: bool = False
+
+
+class Uses(Data, frozen=True):
+    credential: str
+    scopes: tuple[str, ...]
+    holder: str | None = None  # a parameter
+
+
+class Retrieval(Data, frozen=True):
+    """With no `limit` it fetches an envelope."""
+
+    source: str
+    limit: int | None = None
+    owner: str | None = None  # a parameter
+    key: tuple[str, str] | None = None  # the source's key, and the parameter that it must equal
+
+
+class Remembering(Data, frozen=True):
+    source: str
+    provenance: Literal["observed", "derived", "verified"]
+    about: str  # a parameter
+
+
+class Asking(Data, frozen=True):
+    """Whom a decision asks: a `provider`, whose call may be `priced`, or a `route`."""
+
+    provider: str | None = None
+    priced: PricedCall | None = None
+    route: str | None = None
+    cites: str | None = None  # a parameter
+    band: tuple[int, int] | None = None
+
+
 class Effect(Data, frozen=True):
     """An effect, or a decision, which has an `answer` and the kind `decision.<name>`."""
 
@@ -93,6 +131,14 @@ class Effect(Data, frozen=True):
     idempotent: Keyed | ByNature | None = None
     one: str | None = None
     answer: Type | None = None
+    targets: tuple[Target, ...] = ()
+    uses: Uses | None = None
+    to: str | None = None  # a parameter
+    audience: str | None = None  # the recipient's class; of a decision, the highest that its model may see
+    envelope: str | None = None  # a parameter
+    retrieves: Retrieval | None = None
+    remembers: Remembering | None = None
+    asks: Asking | None = None
 
 
 class Premise(Data, frozen=True):
@@ -175,6 +221,7 @@ class Machine(Data, frozen=True):
     effects: tuple[Effect, ...] = ()
     decisions: tuple[Effect, ...] = ()
     properties: tuple[Property, ...] = ()
+    stands_for: str | None = None  # of a library machine: the node of its declaration, as it has no place itself
 
     @property
     def qualified(self) -> str:

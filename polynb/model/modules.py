@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Literal
 
+from polynb.model.declarations import Budget, Credential, Route, Source
 from polynb.model.machines import Liveness, Machine, Offer, Safety
+from polynb.model.policies import Bundle
 from polynb.model.types import Data, Value
 
 
@@ -49,6 +51,11 @@ class Channel(Data, frozen=True):
     message: str  # the action bound to `Message`
     receipts: tuple[str, ...]  # those bound to `Delivered`, `Rejected` and `Failed`
     fixes_principal: bool = False  # `principal from`
+    kind: str = ""
+    adapter: str | None = None
+    thread: str = ""
+    audience: str | None = None
+    on_inbound: bool = False
 
 
 class Module(Data, frozen=True):
@@ -61,6 +68,13 @@ class Module(Data, frozen=True):
     owned_source: bool = False
     channels: tuple[Channel, ...] = ()
     expands: Channel | None = None  # set on the module of a conversation, whose nodes are its channel's
+    audience: tuple[str, ...] = ()  # the classes, lowest first
+    sources: tuple[Source, ...] = ()
+    credentials: tuple[Credential, ...] = ()
+    routes: tuple[Route, ...] = ()
+    budgets: tuple[Budget, ...] = ()
+    bundles: tuple[Bundle, ...] = ()  # one for each scope that its policies govern
+    library: tuple[Machine, ...] = ()  # `x.Route`, `x.Budget` or `x.Grant` for each such declaration `x`
 
 
 class Model(Data, frozen=True):
@@ -71,4 +85,4 @@ class Model(Data, frozen=True):
 
     @property
     def machines(self) -> dict[str, Machine]:
-        return {machine.qualified: machine for module in self.modules for machine in module.machines}
+        return {machine.qualified: machine for each in self.modules for machine in (*each.machines, *each.library)}

@@ -50,6 +50,11 @@ def title(model: Model, machine: Machine) -> str:
     return f"{channel.name}.{machine.name}" if channel else machine.name
 
 
+def machines_of(model: Model, module: Module) -> list[Machine]:
+    """Those that it writes, and then those that the library gives it."""
+    return [*module.machines, *(model.machines[channel.conversation] for channel in module.channels), *module.library]
+
+
 def channels_of(model: Model, application: str | None = None) -> list[Channel]:
     return [each for module in model.modules for each in module.channels if application in (None, each.application)]
 

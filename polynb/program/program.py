@@ -171,17 +171,14 @@ class _Drawable(NamedTuple):
 
 def _drawables(compilation: Compilation) -> dict[str, _Drawable]:
     """By the name of its state space."""
-    from polynb.model.plans import plans, title
+    from polynb.model.plans import machines_of, plans, title
 
     model, found = compilation.model, {}
     for module in [model.module(unit.name or "") for unit in compilation.units] if model else ():
         assert model is not None
-        conversations = (model.machines[channel.conversation] for channel in module.channels)
-        for machine in (*module.machines, *conversations):
+        for machine in machines_of(model, module):
             fields = tuple(field.name for field in machine.fields)
-            found[machine.qualified] = _Drawable(
-                module.name, title(model, machine), fields, machine.module == module.name
-            )
+            found[machine.qualified] = _Drawable(module.name, title(model, machine), fields, machine in module.machines)
         for plan in plans(model, module):
             name = plan.configuration.name
             key = f"{module.name}.{'configuration ' * (f'{module.name}.{name}' in found)}{name}"

@@ -54,7 +54,8 @@ def test_the_conversation_is_bound_to_the_application():
     owner, module = model.modules
     [conversation] = module.machines
     receipts = ("Delivered", "Barred", "Lost")
-    channel = Channel("chat", "channel/chat", "sms.Desk", "sms.chat.Conversation", "Start", "Heard", receipts)
+    names = ("chat", "channel/chat", "sms.Desk", "sms.chat.Conversation", "Start", "Heard")
+    channel = Channel(*names, receipts, kind="sms", thread="{from}", on_inbound=True)
     assert (owner.channels, module.expands, conversation.qualified) == ((channel,), channel, channel.conversation)
     assert {field.type for field in conversation.fields if isinstance(field.type, Ref)} == {Ref("sms.Desk")}
     sends = {(send.machine, send.action) for send in find(conversation, Send)}

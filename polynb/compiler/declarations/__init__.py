@@ -3,19 +3,22 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from polynb.compiler.declarations.budgets import check_budget
+from msgspec.structs import replace
+
+from polynb.compiler.declarations.budgets import lower_budget
 from polynb.compiler.declarations.channels import check_channel
-from polynb.compiler.declarations.credentials import check_credential
+from polynb.compiler.declarations.credentials import lower_credential
 from polynb.compiler.declarations.decisions import lower_decision
 from polynb.compiler.declarations.effects import lower_plain_or_source_effect
 from polynb.compiler.declarations.envelopes import check_envelopes
 from polynb.compiler.declarations.kinds import check_kinds
 from polynb.compiler.declarations.lines import refuse_repeats
-from polynb.compiler.declarations.routes import check_route
-from polynb.compiler.declarations.sources import check_source
+from polynb.compiler.declarations.routes import lower_route
+from polynb.compiler.declarations.sources import lower_source
 from polynb.compiler.scopes import MachineScope, ModuleScope, Signature
+from polynb.model.declarations import Budget, Credential, Route, Source
 from polynb.model.machines import Effect
-from polynb.model.modules import Declaration
+from polynb.model.modules import Declaration, Module
 from polynb.syntax import tree
 
 _Written = tree.Policy | tree.Source | tree.Credential | tree.Channel | tree.Route | tree.Budget
@@ -39,8 +42,8 @@ def lower_effect(machine: MachineScope, signature: Signature) -> Effect:
     raise TypeError(f"`{signature.name}` is an action, which has no lines")
 
 
-def lower_declarations(modules: Sequence[ModuleScope], *, complete: bool = True) -> list[tuple[Declaration, ...]]:
-    """Checks the rules that span declarations, and gives each module's declarations in source order.
+def lower_declarations(modules: Sequence[ModuleScope], *, complete: bool = True) -> list[Module]:
+    """Checks the rules that span declarations. Each module that it gives holds only its declarations.
 
     Unless the project is `complete`, what a policy names may be in a file that did not parse, and is no new error.
     """
@@ -48,35 +51,46 @@ def lower_declarations(modules: Sequence[ModuleScope], *, complete: bool = True)
     for module in modules:
         for machine in module.machines.values():
             check_envelopes(machine)
-    if any(module.declared(tree.Policy) for module in modules):
-        from polynb.compiler.declarations.policies import check_policies
+    if not any(module.declared(tree.Policy) for module in modules):
+        return [_lower_module(module) for module in modules]
+    from polynb.compiler.declarations.policies import lower_policies
 
-        check_policies(modules, complete=complete)
-    return [_lower_module(module) for module in modules]
+    bundles = lower_policies(modules, complete=complete)
+    return [replace(_lower_module(module), bundles=own) for module, own in zip(modules, bundles, strict=True)]
 
 
-def _lower_module(module: ModuleScope) -> tuple[Declaration, ...]:
+def _lower_module(module: ModuleScope) -> Module:
     unique: list[_Written] = []
     for written, kind in _KINDS.items():
         unique += module.report.unique(f"the {kind}", module.declared(written), lambda each: each.name).values()
-    return tuple(_lower(module, each) for each in sorted(unique, key=lambda each: each.span))
+    pairs = [_lower(module, each) for each in sorted(unique, key=lambda each: each.span)]
+    return Module(
+        module.name,
+        digest="",
+        declarations=tuple(declaration for declaration, _ in pairs),
+        audience=module.audience.names if module.audience else (),
+        sources=tuple(each for _, each in pairs if isinstance(each, Source)),
+        credentials=tuple(each for _, each in pairs if isinstance(each, Credential)),
+        routes=tuple(each for _, each in pairs if isinstance(each, Route)),
+        budgets=tuple(each for _, each in pairs if isinstance(each, Budget)),
+    )
 
 
-def _lower(module: ModuleScope, written: _Written) -> Declaration:
-    application = None
-    if not isinstance(written, tree.Policy):
-        refuse_repeats(written.name, written.lines, module.report)
+def _lower(module: ModuleScope, written: _Written) -> tuple[Declaration, Source | Credential | Route | Budget | None]:
+    kind, name = _KINDS[type(written)], written.name.text
+    declaration = Declaration(kind, name, module.report.node(f"{kind}/{name}", written))
+    if isinstance(written, tree.Policy):
+        return declaration, None
+    refuse_repeats(written.name, written.lines, module.report)
     match written:
         case tree.Source():
-            check_source(module, written)
+            return declaration, lower_source(module, written, declaration.node)
         case tree.Credential():
-            check_credential(module, written)
+            return declaration, lower_credential(module, written, declaration.node)
+        case tree.Route():
+            return declaration, lower_route(module, written, declaration.node)
+        case tree.Budget():
+            return declaration, lower_budget(module, written, declaration.node)
         case tree.Channel():
             application = check_channel(module, written)
-        case tree.Route():
-            check_route(module, written)
-        case tree.Budget():
-            check_budget(module, written)
-    kind, name = _KINDS[type(written)], written.name.text
-    node = module.report.node(f"{kind}/{name}", written)
-    return Declaration(kind, name, node, application.qualified if application else None)
+            return replace(declaration, machine=application and application.qualified), None

@@ -1,15 +1,11 @@
 """Budgets, and whether a priced model call can ever fit one."""
 
-from typing import TYPE_CHECKING
-
-from polynb.compiler.declarations.lines import every
+from polynb.compiler.declarations.lines import every, first
 from polynb.compiler.reporter import Reporter
 from polynb.compiler.scopes import ModuleScope
 from polynb.diagnostics import Code
+from polynb.model.declarations import Budget, Cap, PricedCall
 from polynb.syntax import tree
-
-if TYPE_CHECKING:
-    from polynb.compiler.declarations.files import Prices
 
 _DEFAULT_INPUT_TOKENS = 4000
 _DEFAULT_OUTPUT_TOKENS = 1000
@@ -20,7 +16,7 @@ def thousandths(number: tree.Number) -> int:
     return number.thousandths if isinstance(number, tree.Decimal) else number.value * 1000
 
 
-def check_budget(module: ModuleScope, budget: tree.Budget) -> None:
+def lower_budget(module: ModuleScope, budget: tree.Budget, node: str) -> Budget:
     report, name = module.report, budget.name.text
     caps = every(budget.lines, tree.CapLine)
     if not caps:
@@ -31,37 +27,48 @@ def check_budget(module: ModuleScope, budget: tree.Budget) -> None:
         if cap.currency.text.upper() != caps[0].currency.text.upper():
             message = f"this cap is in {cap.currency.text}, but the budget's first is in {caps[0].currency.text}"
             report.error(Code.BUDGET_CURRENCY_MISMATCH, cap.currency, message, subject=name)
+    exhausted = first(budget.lines, tree.OnExhaustedLine)
+    return Budget(name, node, tuple(map(_cap, caps)), exhausted.response if exhausted else "deny")
 
 
-def check_priced_call(
+def _cap(line: tree.CapLine) -> Cap:
+    return Cap(line.currency.text.upper(), thousandths(line.amount) * 1000, line.period, line.per_scope)
+
+
+def lower_priced_call(
     module: ModuleScope, call: tree.PricesLine | tree.TierLine, budget: tree.Budget | None, report: Reporter
-) -> "Prices | None":
-    """The call's prices, checked against its budget; None once it has been reported why they cannot be read."""
+) -> PricedCall | None:
+    """None once it has been reported why its prices cannot be read."""
     from polynb.compiler.declarations.files import read_prices
 
     prices = read_prices(module, call.prices, report)
-    caps = every(budget.lines, tree.CapLine) if budget else []
-    if prices is None or budget is None or not caps:
-        return prices
-    name, currency = budget.name.text, prices.currency.upper()
-    amounts = [thousandths(cap.amount) * 1000 for cap in caps if cap.currency.text.upper() == currency]
-    reserved = _reservation(call, prices.per_million_tokens)
+    if prices is None:
+        return None
+    input_tokens = call.max_input_tokens.value if call.max_input_tokens else _DEFAULT_INPUT_TOKENS
+    output_tokens = call.max_tokens.value if call.max_tokens else _DEFAULT_OUTPUT_TOKENS
+    reserved = _reservation(input_tokens, output_tokens, dict(prices.per_million_tokens))
+    lowered = PricedCall(prices, budget.name.text if budget else "", input_tokens, output_tokens, reserved)
+    if budget and (caps := every(budget.lines, tree.CapLine)):
+        _check_fit(call, lowered, [_cap(cap) for cap in caps], report)
+    return lowered
+
+
+def _check_fit(written: tree.PricesLine | tree.TierLine, call: PricedCall, caps: list[Cap], report: Reporter) -> None:
+    name, currency, reserved = call.budget, call.prices.currency, call.reservation
+    amounts = [cap.amount for cap in caps if cap.currency == currency]
     if not amounts:
-        message = f"these prices are in {prices.currency!r}, but budget `{name}` is in {caps[0].currency.text}"
-        report.error(Code.BUDGET_CURRENCY_MISMATCH, call.prices, message, subject=name)
+        message = f"these prices are in {currency!r}, but budget `{name}` is in {caps[0].currency}"
+        report.error(Code.BUDGET_CURRENCY_MISMATCH, written.prices, message, subject=name)
     elif 0 < min(amounts) < reserved:
         message = (
             f"one call reserves {_money(reserved)} {currency}, above the cap of {_money(min(amounts))} in `{name}`"
         )
         hint = "raise the cap, or lower `max input tokens` or `max tokens`"
-        report.error(Code.RESERVATION_ABOVE_CAP, call, message, hint, name)
-    return prices
+        report.error(Code.RESERVATION_ABOVE_CAP, written, message, hint, name)
 
 
-def _reservation(call: tree.PricesLine | tree.TierLine, prices: dict[str, int]) -> int:
+def _reservation(input_tokens: int, output_tokens: int, prices: dict[str, int]) -> int:
     """In millionths of the currency, rounded up."""
-    input_tokens = call.max_input_tokens.value if call.max_input_tokens else _DEFAULT_INPUT_TOKENS
-    output_tokens = call.max_tokens.value if call.max_tokens else _DEFAULT_OUTPUT_TOKENS
     dearest = max(price for token_class, price in prices.items() if token_class != "input")
     return -(-(input_tokens * prices["input"] + output_tokens * dearest) // _MILLION)
 

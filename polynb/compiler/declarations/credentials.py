@@ -7,6 +7,7 @@ from polynb.compiler.declarations.labels import url_fault
 from polynb.compiler.declarations.lines import check_parameter, find, first
 from polynb.compiler.scopes import MachineScope, ModuleScope, Signature
 from polynb.diagnostics import Code
+from polynb.model.declarations import Credential
 from polynb.syntax import tree
 
 
@@ -22,7 +23,23 @@ _PROVIDERS = {
 }
 
 
-def check_credential(module: ModuleScope, credential: tree.Credential) -> None:
+def lower_credential(module: ModuleScope, credential: tree.Credential, node: str) -> Credential:
+    _check_credential(module, credential)
+    lines, provider = credential.lines, _provider(credential)
+    named, grant, scopes = first(lines, tree.ProviderLine), first(lines, tree.GrantLine), first(lines, tree.ScopesLine)
+    return Credential(
+        credential.name.text,
+        node,
+        provider=named.provider.value if named else "",
+        address=provider.address if provider else "",
+        grant=grant.grant if grant else "authorization_code",
+        scopes=tuple(dict.fromkeys(scope.text for scope in scopes.scopes)) if scopes else (),
+        pkce=bool(grant and grant.pkce),
+        holder=first(lines, tree.HolderLine) is not None,
+    )
+
+
+def _check_credential(module: ModuleScope, credential: tree.Credential) -> None:
     lines, report = credential.lines, module.report
     named, grant, scopes = first(lines, tree.ProviderLine), first(lines, tree.GrantLine), first(lines, tree.ScopesLine)
     if missing := [word for word, line in (("provider", named), ("grant", grant), ("scopes", scopes)) if line is None]:

@@ -1,14 +1,14 @@
 """Checks and lowers the lines of a decision."""
 
 from polynb.compiler.arguments import listed
-from polynb.compiler.declarations.budgets import check_priced_call
+from polynb.compiler.declarations.budgets import lower_priced_call
 from polynb.compiler.declarations.labels import check_labels
 from polynb.compiler.declarations.lines import check_audience, check_parameter, every, find, first, refuse_repeats
 from polynb.compiler.declarations.outcomes import Reply, lower_outcomes
 from polynb.compiler.scopes import MachineScope, Signature
 from polynb.compiler.types import BUILT_IN, INVALID, TRI, is_enum
 from polynb.diagnostics import Code
-from polynb.model.machines import Effect, Retry
+from polynb.model.machines import Asking, Effect, Retry
 from polynb.model.types import CERTAIN, Bool, Conf, Int, Range, Record, String, Type
 from polynb.syntax import tree
 
@@ -17,7 +17,7 @@ def lower_decision(machine: MachineScope, signature: Signature, decision: tree.D
     lines, report = decision.lines, machine.report
     refuse_repeats(decision.name, lines, report)
     answer = _checked_answer(machine, decision, signature.answer or INVALID)
-    _check_model(machine, decision, answer)
+    asking = _asking(machine, decision, answer)
     _check_ends(machine, decision)
     if cites := first(lines, tree.CitesLine):
         check_parameter(machine, signature, cites.param, "Items", "cites")
@@ -33,6 +33,8 @@ def lower_decision(machine: MachineScope, signature: Signature, decision: tree.D
         outcomes=lower_outcomes(machine, lines, _reply(answer, cites is not None)),
         retry=Retry(attempts=1, timeout_ms=timeout.timeout.ms) if timeout else Retry(attempts=1),
         answer=answer,
+        audience=audience.audience.text if audience else None,
+        asks=asking,
     )
 
 
@@ -57,18 +59,20 @@ def _checked_answer(machine: MachineScope, decision: tree.Decision, answer: Type
     return answer
 
 
-def _check_model(machine: MachineScope, decision: tree.Decision, answer: Type) -> None:
+def _asking(machine: MachineScope, decision: tree.Decision, answer: Type) -> Asking:
     lines, report, name = decision.lines, machine.report, decision.name.text
     provider, route, prices = (
         first(lines, tree.ProviderLine),
         first(lines, tree.RouteLine),
         first(lines, tree.PricesLine),
     )
+    cites, band, priced = first(lines, tree.CitesLine), first(lines, tree.BandLine), None
     if (provider is None) == (route is None):
         report.mismatch(route or decision.name, f"decision `{name}` needs exactly one of `provider` and `route`")
     elif route is None:
         if prices:
-            check_priced_call(machine.module, prices, find(machine.module, tree.Budget, prices.budget, report), report)
+            budget = find(machine.module, tree.Budget, prices.budget, report)
+            priced = lower_priced_call(machine.module, prices, budget, report)
     else:
         find(machine.module, tree.Route, route.route, report)
         if prices:
@@ -78,8 +82,15 @@ def _check_model(machine: MachineScope, decision: tree.Decision, answer: Type) -
             report.mismatch(decision.answer, "a routed decision cannot return a record", hint)
         if answer == BUILT_IN["Content"]:
             report.error(code, decision.answer, "a routed decision cannot return `Content`", hint, name)
-        if cites := first(lines, tree.CitesLine):
+        if cites:
             report.error(code, cites, "a routed decision cannot cite", hint, name)
+    return Asking(
+        provider.provider.value if provider else None,
+        priced,
+        route.route.text if route else None,
+        cites.param.text if cites else None,
+        (band.low.thousandths, band.high.thousandths) if band else None,
+    )
 
 
 def _check_ends(machine: MachineScope, decision: tree.Decision) -> None:

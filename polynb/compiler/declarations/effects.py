@@ -10,7 +10,7 @@ from polynb.compiler.declarations.sources import Access, remembering, retrieval
 from polynb.compiler.reporter import Reporter
 from polynb.compiler.scopes import MachineScope, Signature
 from polynb.diagnostics import Code
-from polynb.model.machines import ByNature, Effect, Keyed, Retry
+from polynb.model.machines import ByNature, Effect, Keyed, Retry, Target, Uses
 from polynb.syntax import tree
 
 _RESERVED_KIND = r"(decision|outcome)\..*|channel\..+\.send|route\..+\.call"
@@ -28,7 +28,8 @@ def lower_plain_or_source_effect(machine: MachineScope, signature: Signature, ef
         check_parameter(machine, signature, one.param, "Items", "one")
     if envelope := first(lines, tree.EnvelopeLine):
         check_parameter(machine, signature, envelope.name, "Content", "envelope")
-    risk = first(lines, tree.ClassLine)
+    risk, uses = first(lines, tree.ClassLine), first(lines, tree.UsesLine)
+    recipient, audience = first(lines, tree.ToLine), first(lines, tree.AudienceLine)
     return Effect(
         signature.name,
         access.kind,
@@ -40,7 +41,24 @@ def lower_plain_or_source_effect(machine: MachineScope, signature: Signature, ef
         retry=_retry(first(lines, tree.RetryLine), report),
         idempotent=_idempotence(effect, report),
         one=one.param.text if one else None,
+        targets=_targets(first(lines, tree.TargetsLine)),
+        uses=_uses(uses) if uses else None,
+        to=recipient.param.text if recipient else None,
+        audience=audience.audience.text if audience else None,
+        envelope=envelope.name.text if envelope else None,
+        retrieves=access.retrieves,
+        remembers=access.remembers,
     )
+
+
+def _targets(line: tree.TargetsLine | None) -> tuple[Target, ...]:
+    written = line.targets if line else ()
+    return tuple(Target(each.kind, place.address.value, place.exact) for each in written for place in each.places)
+
+
+def _uses(line: tree.UsesLine) -> Uses:
+    scopes = tuple(dict.fromkeys(scope.text for scope in line.scopes))
+    return Uses(line.credential.text, scopes, line.holder.text if line.holder else None)
 
 
 def source_line(effect: tree.Effect) -> tree.RetrieveLine | tree.RememberLine | None:

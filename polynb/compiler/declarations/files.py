@@ -13,6 +13,7 @@ from msgspec import Meta, Struct
 from polynb.compiler.reporter import Reporter
 from polynb.compiler.scopes import ModuleScope
 from polynb.diagnostics import Code
+from polynb.model import declarations
 from polynb.model.types import CERTAIN
 from polynb.syntax import MAX_BYTES, tree
 
@@ -30,6 +31,7 @@ class Prices(Struct, frozen=True, rename="camel"):
     per_million_tokens: dict[str, Annotated[int, Meta(ge=0)]]
     source: Any = None
     read_on: Any = None
+    placeholder: bool = False
 
     def __post_init__(self) -> None:
         if not {"input", "output"} <= self.per_million_tokens.keys():
@@ -42,43 +44,58 @@ class Calibration(Struct, frozen=True, rename="camel"):
     fitted_for: str
     points: list[tuple[Thousandths, Thousandths]]
     digest: str
+    placeholder: bool = False
 
     def __post_init__(self) -> None:
         if any(low[0] > high[0] or low[1] > high[1] for low, high in pairwise(self.points)):
             raise ValueError("its `points` must rise")
 
 
-def read_prices(module: ModuleScope, path: tree.String, report: Reporter) -> Prices | None:
+def read_prices(module: ModuleScope, path: tree.String, report: Reporter) -> declarations.Prices | None:
     loaded = _load(module, path, Prices, "price", report)
     if loaded is None:
         return None
-    prices = loaded[0]
+    prices, fields = loaded
     if not (isinstance(prices.source, str) and re.match(r"https://[^/\s]", prices.source)):
         hint = "give the https address of the provider's price list"
         report.error(Code.PRICE_UNSOURCED, path, "this price file has no https `source`", hint, path.value)
     elif not _is_date(prices.read_on):
         hint = "give the day on which the prices were read, as YYYY-MM-DD"
         report.error(Code.PRICE_UNSOURCED, path, "this price file has no date in `readOn`", hint, path.value)
-    return prices
+    digest = _digest(fields, path, "price", report)
+    if digest is None:
+        return None
+    per_class = tuple(sorted(prices.per_million_tokens.items()))
+    currency = prices.currency.upper()
+    return declarations.Prices(
+        path.value, digest, prices.provider, prices.model, currency, per_class, prices.placeholder
+    )
 
 
-def read_calibration(module: ModuleScope, path: tree.String, report: Reporter) -> Calibration | None:
-    import rfc8785
-
+def read_calibration(module: ModuleScope, path: tree.String, report: Reporter) -> declarations.Calibration | None:
     loaded = _load(module, path, Calibration, "calibration", report)
     if loaded is None:
         return None
-    calibration, fields = loaded
+    file, fields = loaded
     del fields["digest"]
-    try:
-        digest = "sha256:" + hashlib.sha256(rfc8785.dumps(fields)).hexdigest()
-    except (rfc8785.CanonicalizationError, RecursionError) as error:
-        report.mismatch(path, f"this calibration file is malformed: {error}")
+    digest = _digest(fields, path, "calibration", report)
+    if digest is None:
         return None
-    if digest != calibration.digest:
+    if digest != file.digest:
         message = "the `digest` of this calibration file does not match its other fields"
         report.mismatch(path, message, f"their digest is {digest}")
-    return calibration
+    points = tuple(file.points)
+    return declarations.Calibration(path.value, digest, file.version, file.fitted_for, points, file.placeholder)
+
+
+def _digest(fields: dict[str, Any], path: tree.String, noun: str, report: Reporter) -> str | None:
+    import rfc8785
+
+    try:
+        return "sha256:" + hashlib.sha256(rfc8785.dumps(fields)).hexdigest()
+    except (rfc8785.CanonicalizationError, RecursionError) as error:
+        report.mismatch(path, f"this {noun} file is malformed: {error}")
+        return None
 
 
 def _load(

@@ -11,10 +11,12 @@ from polynb.compiler.scopes import MachineScope, ModuleScope
 from polynb.diagnostics import Code
 from polynb.model.expressions import Comparison
 from polynb.model.machines import Parameter
+from polynb.model.policies import Bundle
 from polynb.syntax import tree
 
 
-def check_policies(modules: Sequence[ModuleScope], *, complete: bool) -> None:
+def lower_policies(modules: Sequence[ModuleScope], *, complete: bool) -> list[tuple[Bundle, ...]]:
+    """The bundles of each module."""
     program = Program(modules, complete=complete)
     by_scope: dict[str, list[tuple[ModuleScope, tree.Policy]]] = {}
     for module in modules:
@@ -31,6 +33,7 @@ def check_policies(modules: Sequence[ModuleScope], *, complete: bool) -> None:
         if entries and all(isinstance(entry, tree.NeverAllow) for entry in entries):
             message = "this scope has only `never` entries, which are claims and enforce nothing"
             home.report.mismatch(earliest.scope, message, "add the `obligation` that makes them true")
+    return [() for _ in modules]
 
 
 def _check_scope(program: Program, module: ModuleScope, scope: tree.String) -> None:

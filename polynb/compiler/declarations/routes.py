@@ -1,15 +1,16 @@
 """Routes: the tiers of models that one decision climbs."""
 
 from polynb.compiler.arguments import listed
-from polynb.compiler.declarations.budgets import check_priced_call, thousandths
+from polynb.compiler.declarations.budgets import lower_priced_call, thousandths
 from polynb.compiler.declarations.lines import every, find, first
 from polynb.compiler.scopes import ModuleScope
 from polynb.diagnostics import Code
+from polynb.model.declarations import Route, Tier
 from polynb.model.types import CERTAIN
 from polynb.syntax import tree
 
 
-def check_route(module: ModuleScope, route: tree.Route) -> None:
+def lower_route(module: ModuleScope, route: tree.Route, node: str) -> Route:
     lines, report = route.lines, module.report
     tiers = report.unique("the tier", every(lines, tree.TierLine), lambda tier: tier.name)
     escalate, paid_by = first(lines, tree.EscalateLine), first(lines, tree.BudgetLine)
@@ -22,29 +23,38 @@ def check_route(module: ModuleScope, route: tree.Route) -> None:
         if thousandths(threshold) > CERTAIN:
             report.mismatch(threshold, "a confidence or margin lies between 0 and 1")
     budget = find(module, tree.Budget, paid_by.budget, report) if paid_by else None
-    for tier in tiers.values():
-        _check_tier(module, tier, budget, calibrated=bool(thresholds))
+    lowered = [_tier(module, tier, budget, calibrated=bool(thresholds)) for tier in tiers.values()]
     _check_one_decision(module, route)
+    triggers = escalate.triggers if escalate else ()
+
+    def highest(reads: str) -> int:
+        return max((thousandths(each.below) for each in triggers if each.reads == reads and each.below), default=0)
+
+    return Route(
+        route.name.text,
+        node,
+        tuple(filter(None, lowered)),
+        paid_by.budget.text if paid_by else "",
+        highest("conf"),
+        highest("margin"),
+        any(trigger.reads == "failed" for trigger in triggers),
+    )
 
 
-def _check_tier(module: ModuleScope, tier: tree.TierLine, budget: tree.Budget | None, *, calibrated: bool) -> None:
+def _tier(module: ModuleScope, tier: tree.TierLine, budget: tree.Budget | None, *, calibrated: bool) -> Tier | None:
     from polynb.compiler.declarations.files import read_calibration
 
     report, name = module.report, tier.name.text
-    prices = check_priced_call(module, tier, budget, report)
-    if tier.calibration is None:
-        if calibrated:
-            message = f"the route escalates on a threshold, which means nothing until tier `{name}` is calibrated"
-            report.error(
-                Code.TIER_WITHOUT_CALIBRATION, tier.name, message, 'add `calibration "…"` after its prices', name
-            )
-        return
-    calibration = read_calibration(module, tier.calibration, report)
-    if prices and calibration and prices.model != calibration.fitted_for:
-        message = (
-            f"this calibration was fitted for {calibration.fitted_for!r}, but the tier's model is {prices.model!r}"
-        )
+    call = lower_priced_call(module, tier, budget, report)
+    calibration = read_calibration(module, tier.calibration, report) if tier.calibration else None
+    if calibrated and tier.calibration is None:
+        message = f"the route escalates on a threshold, which means nothing until tier `{name}` is calibrated"
+        report.error(Code.TIER_WITHOUT_CALIBRATION, tier.name, message, 'add `calibration "…"` after its prices', name)
+    if call and calibration and tier.calibration and call.prices.model != calibration.fitted_for:
+        fitted, model = calibration.fitted_for, call.prices.model
+        message = f"this calibration was fitted for {fitted!r}, but the tier's model is {model!r}"
         report.error(Code.MODEL_WITHOUT_REFITTED_MAP, tier.calibration, message, "fit a map for this model", name)
+    return Tier(name, tier.provider.value, call, calibration) if call else None
 
 
 def _check_one_decision(module: ModuleScope, route: tree.Route) -> None:

@@ -8,6 +8,8 @@ from polynb.compiler.declarations.outcomes import Reply
 from polynb.compiler.scopes import MachineScope, ModuleScope, Signature
 from polynb.compiler.types import BUILT_IN, same
 from polynb.diagnostics import Code
+from polynb.model.declarations import Source
+from polynb.model.machines import Remembering, Retrieval
 from polynb.syntax import tree
 
 _ADAPTERS = ("postgres", "opensearch", "gmail")
@@ -19,9 +21,11 @@ class Access(Struct, frozen=True):
     kind: str
     labels: tuple[str, ...]
     reply: Reply | None = None
+    retrieves: Retrieval | None = None
+    remembers: Remembering | None = None
 
 
-def check_source(module: ModuleScope, source: tree.Source) -> None:
+def lower_source(module: ModuleScope, source: tree.Source, node: str) -> Source:
     lines, report, name = source.lines, module.report, source.name.text
     _check_adapter(module, source)
     audience = first(lines, tree.AudienceLine)
@@ -38,6 +42,21 @@ def check_source(module: ModuleScope, source: tree.Source) -> None:
     if line and credential and first(credential.lines, tree.HolderLine) and audience and not audience.owned:
         message = f"credential `{credential.name.text}` has a holder, but the items of `{name}` have no owner"
         report.mismatch(line, message, f"write `audience {audience.audience.text} owned`")
+    adapter, freshness = first(lines, tree.AdapterLine), first(lines, tree.FreshnessLine)
+    stale = first(lines, tree.StaleLine)
+    return Source(
+        name,
+        node,
+        source.kind,
+        audience=audience.audience.text if audience else "",
+        owned=bool(audience and audience.owned),
+        adapter=adapter.adapter.value if adapter else None,
+        credential=line.credential.text if line else None,
+        freshness_ms=freshness.freshness.ms if freshness else None,
+        stale=stale.response if stale else "escalate",
+        keys=tuple(keys),
+        envelope=envelope.name.text if envelope else None,
+    )
 
 
 def _check_adapter(module: ModuleScope, source: tree.Source) -> None:
@@ -77,9 +96,13 @@ def retrieval(machine: MachineScope, signature: Signature, line: tree.RetrieveLi
     lowest = module.audience.names[0] if module.audience else None
     private = audience is not None and (audience.owned or audience.audience.text != lowest)
     labels = ("read:private" if private else "read:store",)
+    name = line.source.text
+    owner = next((test.param.text for test in line.filters if test.key.text == "owner"), None)
+    key = next(((test.key.text, test.param.text) for test in line.filters if test.key.text != "owner"), None)
+    lowered = Retrieval(name, line.limit.value if line.limit else None, owner, key)
     if line.limit is None:
-        return Access(f"source.{line.source.text}.envelope", labels, {("envelope",): BUILT_IN["Content"]})
-    return Access(f"source.{line.source.text}.retrieve", labels, {("items",): BUILT_IN["Items"]})
+        return Access(f"source.{name}.envelope", labels, {("envelope",): BUILT_IN["Content"]}, lowered)
+    return Access(f"source.{name}.retrieve", labels, {("items",): BUILT_IN["Items"]}, lowered)
 
 
 def _check_envelope_key(machine: MachineScope, source: tree.Source, line: tree.RetrieveLine) -> None:
@@ -105,7 +128,8 @@ def remembering(machine: MachineScope, signature: Signature, line: tree.Remember
     check_parameter(machine, signature, line.about, "Principal", "about")
     if not any(same(parameter.type, BUILT_IN["Content"]) for parameter in signature.parameters):
         report.mismatch(line, f"`{signature.name}` needs a `Content` parameter to remember")
-    return Access(f"source.{line.source.text}.remember", ("write:store",))
+    lowered = Remembering(line.source.text, line.provenance, line.about.text)
+    return Access(f"source.{line.source.text}.remember", ("write:store",), remembers=lowered)
 
 
 def _keys(source: tree.Source) -> tuple[tree.Name, ...]:
