@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, UnusedCliTokensError
 
+from polynb.commands.build import build
 from polynb.commands.check import check
 from polynb.commands.explain import explain
 from polynb.commands.graph import graph
 from polynb.commands.outcome import Door, Outcome, UsageError
 from polynb.program.limits import BadArgument
 
-_COMMANDS = (check, explain, graph)
+_COMMANDS = (check, build, explain, graph)
 
 
 def run(arguments: Sequence[str], door: Door) -> Outcome:
