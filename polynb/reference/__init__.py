@@ -8,6 +8,7 @@ It takes for granted that the program has passed the static rules. In reading or
     search, lasso                     paths and fair cycles in any graph
     asking, check, replay             the checks of one machine alone
     channels                          conversations, and what they add to an application
+    library                           the machines of routes, budgets and credentials
     instances, overview, system       what the two searches below share: parts, properties, the search and replay
     family                            a parent with its attached children
     layout, parts, configuration      instances that exchange messages
@@ -23,6 +24,7 @@ from polynb.reference.family import Family
 from polynb.reference.inputs import Inputs
 from polynb.reference.instances import Machines, Move
 from polynb.reference.layout import channel_layout, declared_layout
+from polynb.reference.library import find_machine
 from polynb.reference.replay import Replay
 from polynb.reference.search import Tick
 from polynb.reference.semantics import Input, Semantics, Step
@@ -69,9 +71,8 @@ class Program:
     def machine(
         self, module: str, name: str, representatives: int | None = None, initial: Data | None = None
     ) -> Machine:
-        """`initial` is a state to start from in place of the declared one."""
-        names = self._modules[module]
-        machine = Machine(names, names.machines[name], representatives)
+        """`name` may be a library machine's, such as `x.Route`. `initial` replaces the declared initial state."""
+        machine = Machine(*find_machine(self._modules[module], name), representatives)
         if initial is not None:
             machine.initial = initial
         return machine
