@@ -13,14 +13,17 @@ It takes for granted that the program has passed the static rules. In reading or
     family                            a parent with its attached children
     layout, parts, configuration      instances that exchange messages
     progress                          their liveness
+    taint, flow_rules                 taints, and what one step does with them
+    flow_graphs, flow                 the flow search of a machine, a family and a configuration
 """
 
 from collections.abc import Container, Iterable, Sequence
 
+from polynb.reference import configuration, family
 from polynb.reference.channels import expand
 from polynb.reference.check import Check, Finding, Summary
-from polynb.reference.configuration import Configuration
-from polynb.reference.family import Family
+from polynb.reference.flow import FlowGraph, Flowing, FlowSummary
+from polynb.reference.flow_graphs import FlowConfiguration, FlowFamily, FlowMachine
 from polynb.reference.inputs import Inputs
 from polynb.reference.instances import Machines, Move
 from polynb.reference.layout import channel_layout, declared_layout
@@ -32,10 +35,10 @@ from polynb.reference.system import GlobalStep, System
 from polynb.reference.types import Data, Names, only
 from polynb.syntax import tree
 
-__all__ = ["Finding", "GlobalStep", "Input", "Machine", "Move", "Program", "Step", "Summary", "System"]
+__all__ = ["Finding", "FlowSummary", "GlobalStep", "Input", "Machine", "Move", "Program", "Step", "Summary", "System"]
 
 
-class Machine(Semantics):
+class Machine(Semantics, Flowing):
     """A machine alone, with the inputs that it is offered."""
 
     def __init__(self, names: Names, node: tree.Machine, representatives: int | None) -> None:
@@ -57,6 +60,19 @@ class Machine(Semantics):
     def replay(self, finding: Finding, states: Sequence[Data]) -> str | None:
         """What is wrong with a witness, given the state that it claims after each step. None if it is sound."""
         return Replay(self, self.inputs, finding).run(states)
+
+    def _flow_graph(self) -> FlowGraph:
+        return FlowMachine(self, self.inputs)
+
+
+class Family(family.Family, Flowing):
+    def _flow_graph(self) -> FlowGraph:
+        return FlowFamily(self._parent.name, self.machines, self._representatives)
+
+
+class Configuration(configuration.Configuration, Flowing):
+    def _flow_graph(self) -> FlowGraph:
+        return FlowConfiguration(self._layout, self._machines, self._representatives)
 
 
 class Program:

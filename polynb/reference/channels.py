@@ -36,6 +36,7 @@ def _read(node: tree.Channel, module: str) -> Channel:
         starts=starts.action.parts[-1].text,
         bound={line.message.text: line.action.parts[-1].text for line in only(tree.BindingLine, node.lines)},
         principal=next((line.field.text for line in only(tree.PrincipalLine, node.lines)), None),
+        audience=next((line.audience.text for line in only(tree.AudienceLine, node.lines)), None),
     )
 
 

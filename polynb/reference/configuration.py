@@ -35,6 +35,7 @@ class Roster:
         }
         self.inputs: list[tuple[int, list[Offer]]] = []  # By the place of the instance that takes them.
         self.outcomes: dict[str, list[Offer]] = {}
+        self.domains: dict[str, Inputs] = {}  # By machine.
 
 
 # The instances that exist, their states, the messages in delivery order, and the count of each kind that is pending.
@@ -43,9 +44,11 @@ Step = Transition[Offer, Node]
 
 
 class Configuration(System[Offer, Node]):
+    make_parts = Parts
+
     def __init__(self, layout: Layout, machines: Machines, representatives: int | None) -> None:
         self._layout, self._machines, self._representatives = layout, machines, representatives
-        self._parts = Parts(layout, machines)
+        self._parts = self.make_parts(layout, machines)
         self._rosters: dict[tuple[tuple[str, str], ...], Roster] = {}
         instances = tuple(
             self._parts.instance(address, machine, fields, {})
@@ -68,11 +71,12 @@ class Configuration(System[Offer, Node]):
         addresses = defaultdict(list)
         for who in instances:
             addresses[who.machine.name].append(who.address)
-        inputs = {name: Inputs(self._machines[name], self._representatives, addresses) for name in list(addresses)}
+        for name in list(addresses):
+            roster.domains[name] = Inputs(self._machines[name], self._representatives, addresses)
 
         def offers(via: str, who: Instance, action: str, kind: str | None = None) -> Iterator[Offer]:
             field = channel.principal if (channel := who.machine.names.channel) else None
-            for given in inputs[who.machine.name].of(action):
+            for given in roster.domains[who.machine.name].of(action):
                 principal = given.claims[field] if field and given.claims else None
                 yield self._parts.offer(Move(via, who.address, *given), kind, principal)
 

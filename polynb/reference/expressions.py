@@ -47,6 +47,7 @@ class Frame(Struct, gc=False):
     writes: Data = {}
     intents: list[Data] = []
     undeliverable: tuple[str, ...] = ()
+    posted: tuple[tuple[str, str, Data], ...] = ()  # The machine, action and data of each send and detached spawn.
     reason: str | None = None
     post: Value = None
 
@@ -85,6 +86,13 @@ class Usage:
         self.payloads_tested: dict[tuple[str, str], list[Value]] = defaultdict(list)
         self.claims_read: set[tuple[str, str | None]] = set()  # By action and field; None is every field.
         self.compares_items = False
+        self.counted: set[Parameter | None] = set()  # Whose `.count` a handler or guard reads. None is no parameter.
+        self.passed_on: set[Parameter] = set()  # Those that it uses otherwise, bare arguments of effects aside.
+
+    def note_use(self, parameter: Parameter, part: str | None) -> None:
+        self.kept_whole.add(parameter)
+        if part is None:
+            self.passed_on.add(parameter)
 
 
 def divide(left: int, right: int) -> int:
@@ -303,12 +311,12 @@ class Expressions:
             return Typed(lambda frame: frame.state[name], self.fields[name].type)
         return None
 
-    def _name(self, name: str, scope: Scope, wanted: Type | None, claims_field: str | None = None) -> Typed:
+    def _name(self, name: str, scope: Scope, wanted: Type | None, part: str | None = None) -> Typed:
         if variable := self._variable(name, scope):
             if variable.run is read_claims:
-                self.usage.claims_read.add((scope.actions[0], claims_field))
+                self.usage.claims_read.add((scope.actions[0], part))
             elif parameter := self._parameter(name, scope):
-                self.usage.kept_whole.add(parameter)
+                self.usage.note_use(parameter, part)
             return variable
         if isinstance(wanted, Union) and name in wanted.variants:
             return fixed(name, wanted)
@@ -330,10 +338,12 @@ class Expressions:
             read: Run = (lambda frame: frame.state[field]) if name == "pre" else (lambda frame: frame.post[field])
             value = Typed(read, self.fields[field].type)
         elif (variable := self._variable(name, scope)) and self._has(variable.type, path[0]):
-            value = self._name(name, scope, None, claims_field=path[0])
+            value = self._name(name, scope, None, part=path[0])
         else:
             kind = self.names.named(".".join([name, *path[:-1]]))
             return fixed(path[-1], kind or wanted or self.names.owner(path[-1]))
+        if path and value.type is ITEMS and name != "none":
+            self.usage.counted.add(self.parameter(root, scope))
         for part in path:
             value = self._part(value, part)
         return value

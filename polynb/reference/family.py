@@ -69,8 +69,10 @@ class Family(System[Offer, Node]):
         return self._relatives[identity]
 
     def take(self, who: Relative, given: Input) -> Taken:
+        return self._taken(who, who.machine.receive(who.fields, given, "self"))
+
+    def _taken(self, who: Relative, frame: Frame) -> Taken:
         machine = who.machine
-        frame = machine.receive(who.fields, given, "self")
         faults = broken_by_step(machine, who.key, frame)
         if frame.post is None:
             return Taken(None, False, frame.reason is None, [], faults)
@@ -100,10 +102,13 @@ class Family(System[Offer, Node]):
                 elif not (taken.intents or after.terminal):
                     found.append((offer, (*node[:place], after, *node[place + 1 :]), True, taken.faults))
                 else:
-                    cascade = Cascade(self, node)
-                    whole = cascade.follow(taken, 0)
-                    found.append((offer, _node(cascade.relatives) if whole else None, True, cascade.faults))
+                    found.append(self._cascade(node, offer, taken))
         return found
+
+    def _cascade(self, node: Node, offer: Offer, taken: Taken) -> Transition[Offer, Node]:
+        cascade = Cascade(self, node)
+        whole = cascade.follow(taken, 0)
+        return offer, _node(cascade.relatives) if whole else None, taken.accepted, cascade.faults
 
     def own_faults(self, node: Node, transitions: Sequence[Transition[Offer, Node]]) -> list[Fault]:
         return [fault for who in node for fault in who.faults]

@@ -67,6 +67,14 @@ def channel_layout(names: Names, name: str, machines: Machines) -> Layout:
     )
 
 
+def held_by(names: Names, node: tree.Configuration, machines: Machines) -> list[str]:
+    """The machines of the declared instances, then all that they can spawn."""
+    held = list(dict.fromkeys(names.qualify(line.machine.text) for line in only(tree.Instance, node.lines)))
+    for qualified in held:
+        held += [name for name in machines[qualified].statements.detached_keys if name not in held]
+    return held
+
+
 def declared_layout(names: Names, node: tree.Configuration, machines: Machines) -> Layout:
     lines, groups = only(tree.Instance, node.lines), {}
     for line in lines:
@@ -80,12 +88,10 @@ def declared_layout(names: Names, node: tree.Configuration, machines: Machines) 
         scope = line.scope.value if line.scope else machine.names.name
         declared |= dict.fromkeys(addresses, Declared(machine, fields, scope))
 
-    held = list(dict.fromkeys(instance.machine.name for instance in declared.values()))
+    held = held_by(names, node, machines)
     for qualified in held:
         for spawned in list(machines[qualified].statements.detached_keys):
             groups.setdefault(spawned.rpartition(".")[2], Group(machines[spawned], None))
-            if spawned not in held:
-                held.append(spawned)
     [bounds] = only(tree.Bounds, node.lines)
     conversations = sum(len(channels_of(instance.machine)) for instance in declared.values())
     instances = bounds.instances.value if bounds.instances else len(declared) if conversations else inf

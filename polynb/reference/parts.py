@@ -12,7 +12,7 @@ from polynb.reference.expressions import Frame
 from polynb.reference.instances import Machines, Move, broken_by_step, broken_invariants, escapes, subject
 from polynb.reference.layout import Layout, channels_of
 from polynb.reference.semantics import Fault, Input, Semantics
-from polynb.reference.types import STRING, Data, encode
+from polynb.reference.types import STRING, Data, encode, encode_plain
 
 DENIED = "SendDenied"
 
@@ -34,8 +34,8 @@ class Message:
         self.to: str = json["to"]
         self.creates, escalated = "creates" in json, "escalated" in json
         sender = json.get("from", "")
-        content = (self.to, json["action"], encode(json["data"]), encode(json.get("origin")))
-        self.order = (*content, not self.creates, sender, escalated)
+        content = (self.to, json["action"], encode_plain(json["data"]), encode(json.get("origin")))
+        self.order = (*content, not self.creates, sender, escalated, encode(json["data"]))
         ways = ["deliver", "deny", "escalate"][: 2 if escalated else 3 if sender else 1]
         self.offers = [
             Offer(Move(via, self.to, json["action"], json["data"], message=json), sender if via == "deny" else self.to)

@@ -43,9 +43,6 @@ class Semantics:
         }
         self.effects = {effect.name.text: read_effect(effect) for effect in only(tree.Effect, node.members)}
         self.decisions = {d.name.text: read_decision(d, expressions) for d in only(tree.Decision, node.members)}
-        self.properties = [claim for member in node.members if (claim := compile_property(member, expressions))]
-        self.step_properties = only(StepProperty, self.properties)
-        self.reject_properties = only(RejectProperty, self.properties)
 
         ends = [expressions.compile(end.condition, Scope()).run for end in only(tree.Terminal, node.members)]
         self._terminal: Run = ends[0] if ends else lambda _: False
@@ -57,6 +54,11 @@ class Semantics:
         }
         bodies = self.statements.handlers(self.claims)
         self._handlers = {action: sequence([*guards, body]) for action, body in bodies.items()}
+        # A property releases nothing, so these are taken before the properties add to them.
+        self.counted, self.passed_on = set(expressions.usage.counted), set(expressions.usage.passed_on)
+        self.properties = [claim for member in node.members if (claim := compile_property(member, expressions))]
+        self.step_properties = only(StepProperty, self.properties)
+        self.reject_properties = only(RejectProperty, self.properties)
         self._strict = {
             action: [(name, slot.domain) for name, slot in params.items() if slot.strict and slot.domain is not None]
             for action, params in self.actions.items()

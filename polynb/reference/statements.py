@@ -224,7 +224,7 @@ class Statements:
         match node:
             case tree.Emit(tree.Dotted((tree.Name(channel), tree.Name(message))), args):
                 call = tree.Invocation(tree.Name(message.capitalize(), span=node.span), args, span=node.span)
-                data = self._message(f"{self.names.name}.{channel}.Conversation", call, scope)
+                data = self._posted(f"{self.names.name}.{channel}.Conversation", call, scope)
                 sending = {"op": "send", "action": call.action.text}
                 return self._yield(sending, to=lambda frame: f"{frame.address}/{channel}", data=data)
             case tree.Emit(effect, args):
@@ -245,7 +245,7 @@ class Statements:
                 return self._yield({"op": "cancel"}, key=self._tag(tag, scope)[0])
             case tree.Send(receiver, call):
                 to, kind = self.expressions.compile(receiver, scope)
-                data = self._message(expect(kind, Ref).machine, call, scope)
+                data = self._posted(expect(kind, Ref).machine, call, scope)
                 return self._yield({"op": "send", "action": call.action.text}, to=to, data=data)
         signal: tree.Signal = expect(node, tree.Signal)
         key, keys = self._tag(signal.tag, scope)
@@ -275,7 +275,8 @@ class Statements:
             "onComplete": node.on_complete.text if node.on_complete else None,
             "onParentTerminal": node.on_parent_terminal.text if node.on_parent_terminal else None,
         }
-        data: Run = self._message(machine, node.start, scope) if node.start else lambda _: {}
+        message = self._posted if node.detached else self._message
+        data: Run = message(machine, node.start, scope) if node.start else lambda _: {}
         spawn = self._yield(intent, key=key, data=data)
         if node.on_parent_terminal:
             self.sent.add((machine, node.on_parent_terminal.text))
@@ -311,6 +312,17 @@ class Statements:
         given = by_parameter(call.args, params)
         parts = {name: self.expressions.compile(node, scope, params[name].type).run for name, node in given.items()}
         return self._data(f"{self.names.short(machine)}.{action}", parts, params)
+
+    def _posted(self, machine: str, call: tree.Invocation, scope: Scope) -> Run:
+        """A message that only a configuration delivers."""
+        message = self._message(machine, call, scope)
+
+        def run(frame: Frame) -> Value:
+            data = message(frame)
+            frame.posted += ((machine, call.action.text, data),)
+            return data
+
+        return run
 
     def _payload(
         self, receiver: str, args: Sequence[tree.Argument], params: Slots, scope: Scope, effect: str | None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct
 from msgspec.json import Encoder
@@ -15,7 +15,33 @@ Value = Any
 Data = dict[str, Value]
 T = TypeVar("T")
 
-encode = Encoder(order="sorted").encode  # Canonical JSON: equal values have equal bytes, which sort as their text does.
+
+class Taint(NamedTuple):
+    """`rank` is the class's place in the list of the module that holds the value. Taints sort in branch order."""
+
+    rank: int = 0
+    everyone: bool = False  # Whether every principal owns it. `owners` is then empty.
+    owners: tuple[str, ...] = ()
+
+
+class Tainted:
+    """A Content or Items value in the flow search, if its taint is not the lowest. No expression can tell."""
+
+    __slots__ = ("taint", "value")
+
+    def __init__(self, value: Value, taint: Taint) -> None:
+        self.value, self.taint = value, taint
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self.value == (other.value if isinstance(other, Tainted) else other))
+
+    def __getitem__(self, part: str) -> Value:
+        return self.value[part]
+
+
+# Canonical JSON: equal values have equal bytes, which sort as their text does. Only `encode` tells taints apart.
+encode = Encoder(order="sorted", enc_hook=lambda held: [held.value, held.taint]).encode
+encode_plain = Encoder(order="sorted", enc_hook=lambda held: held.value).encode
 
 
 class Range(Struct, frozen=True):
@@ -82,9 +108,9 @@ INT = Builtin("int", (int,))
 STRING = Builtin("string", (str,))
 CONF = Builtin("Conf", (int,))
 PRINCIPAL = Builtin("Principal", (str, type(None)))
-CONTENT = Builtin("Content", (str, type(None)))
+CONTENT = Builtin("Content", (str, type(None), Tainted))
 KEY = Builtin("Key", (str, type(None)))
-ITEMS = Builtin("Items", (dict, type(None)))
+ITEMS = Builtin("Items", (dict, type(None), Tainted))
 NOTHING = Builtin("none", (type(None),))  # A `none` that stands where no type is expected.
 TRI = Union({"True": {}, "False": {}, "Unknown": {}})
 
@@ -172,6 +198,7 @@ class Channel(Struct, frozen=True):
     starts: str
     bound: dict[str, str]
     principal: str | None  # The claims field of `principal from`.
+    audience: str | None
 
     @property
     def receipts(self) -> list[str]:
