@@ -9,9 +9,10 @@ from polynb.commands.check import check
 from polynb.commands.explain import explain
 from polynb.commands.graph import graph
 from polynb.commands.outcome import Door, Outcome, UsageError
+from polynb.commands.scaffold import scaffold
 from polynb.program.limits import BadArgument
 
-_COMMANDS = (check, build, explain, graph)
+_COMMANDS = (check, build, explain, graph, scaffold)
 
 
 def run(arguments: Sequence[str], door: Door) -> Outcome:

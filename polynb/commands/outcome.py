@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from polynb.checker.options import Progress
 from polynb.program.display import Output
+from polynb.project import Project
 
 
 class UsageError(Exception):
@@ -15,6 +16,7 @@ class UsageError(Exception):
 class Door(Struct, frozen=True):
     progress: Callable[[Progress], None] | None = None
     shows_pictures: bool = False
+    cells: Callable[[], Project] | None = None  # of the running notebook
 
 
 class Outcome(Struct, frozen=True):

@@ -18,3 +18,15 @@ def write_whole(path: Path, text: str) -> None:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_new(path: Path, text: str) -> None:
+    """Raises FileExistsError if anything has the name, even if it came a moment ago. A failure leaves no file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    file = path.open("x", encoding="utf-8")
+    try:
+        with file:
+            file.write(text)
+    except BaseException:
+        path.unlink()
+        raise

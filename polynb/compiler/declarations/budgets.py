@@ -28,10 +28,10 @@ def lower_budget(module: ModuleScope, budget: tree.Budget, node: str) -> Budget:
             message = f"this cap is in {cap.currency.text}, but the budget's first is in {caps[0].currency.text}"
             report.error(Code.BUDGET_CURRENCY_MISMATCH, cap.currency, message, subject=name)
     exhausted = first(budget.lines, tree.OnExhaustedLine)
-    return Budget(name, node, tuple(map(_cap, caps)), exhausted.response if exhausted else "deny")
+    return Budget(name, node, tuple(map(lower_cap, caps)), exhausted.response if exhausted else "deny")
 
 
-def _cap(line: tree.CapLine) -> Cap:
+def lower_cap(line: tree.CapLine) -> Cap:
     return Cap(line.currency.text.upper(), thousandths(line.amount) * 1000, line.period, line.per_scope)
 
 
@@ -44,12 +44,13 @@ def lower_priced_call(
     prices = read_prices(module, call.prices, report)
     if prices is None:
         return None
-    input_tokens = call.max_input_tokens.value if call.max_input_tokens else _DEFAULT_INPUT_TOKENS
-    output_tokens = call.max_tokens.value if call.max_tokens else _DEFAULT_OUTPUT_TOKENS
-    reserved = _reservation(input_tokens, output_tokens, dict(prices.per_million_tokens))
-    lowered = PricedCall(prices, budget.name.text if budget else "", input_tokens, output_tokens, reserved)
+    for limit in (call.max_input_tokens, call.max_tokens):
+        if limit and limit.value == 0:
+            report.warning(limit, "a limit of 0 tokens leaves no room for a call", "leave it out for the default")
+    reserved = reservation(call, dict(prices.per_million_tokens))
+    lowered = PricedCall(prices, budget.name.text if budget else "", *_token_limits(call), reserved)
     if budget and (caps := every(budget.lines, tree.CapLine)):
-        _check_fit(call, lowered, [_cap(cap) for cap in caps], report)
+        _check_fit(call, lowered, [lower_cap(cap) for cap in caps], report)
     return lowered
 
 
@@ -67,8 +68,16 @@ def _check_fit(written: tree.PricesLine | tree.TierLine, call: PricedCall, caps:
         report.error(Code.RESERVATION_ABOVE_CAP, written, message, hint, name)
 
 
-def _reservation(input_tokens: int, output_tokens: int, prices: dict[str, int]) -> int:
+def _token_limits(call: tree.PricesLine | tree.TierLine) -> tuple[int, int]:
+    return (
+        call.max_input_tokens.value if call.max_input_tokens else _DEFAULT_INPUT_TOKENS,
+        call.max_tokens.value if call.max_tokens else _DEFAULT_OUTPUT_TOKENS,
+    )
+
+
+def reservation(call: tree.PricesLine | tree.TierLine, prices: dict[str, int]) -> int:
     """In millionths of the currency, rounded up."""
+    input_tokens, output_tokens = _token_limits(call)
     dearest = max(price for token_class, price in prices.items() if token_class != "input")
     return -(-(input_tokens * prices["input"] + output_tokens * dearest) // _MILLION)
 

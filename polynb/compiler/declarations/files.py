@@ -1,121 +1,101 @@
-"""The price and calibration files that a source names."""
+"""Checks and lowers the price and calibration files that a source names."""
 
-import hashlib
 import re
+import stat
 from datetime import datetime
-from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Any
 
-import msgspec
-from msgspec import Meta, Struct
-
+from polynb.compiler.declarations.data_files import CalibrationFile, Malformed, PriceFile, Shape, read
 from polynb.compiler.reporter import Reporter
 from polynb.compiler.scopes import ModuleScope
 from polynb.diagnostics import Code
-from polynb.model import declarations
-from polynb.model.types import CERTAIN
+from polynb.model.declarations import Calibration, Prices
 from polynb.syntax import MAX_BYTES, tree
 
-Shape = TypeVar("Shape")
-Thousandths = Annotated[int, Meta(ge=0, le=CERTAIN)]
+# No model is this cheap, so the author has most likely written whole units of the currency.
+_SUSPICIOUS_PRICE = 1000
 
 
-class Prices(Struct, frozen=True, rename="camel"):
-    """Prices are in millionths of the currency. `source` and `read_on` are loose here, to get a code of their own."""
-
-    v: Literal[1]
-    provider: str
-    model: str
-    currency: str
-    per_million_tokens: dict[str, Annotated[int, Meta(ge=0)]]
-    source: Any = None
-    read_on: Any = None
-    placeholder: bool = False
-
-    def __post_init__(self) -> None:
-        if not {"input", "output"} <= self.per_million_tokens.keys():
-            raise ValueError("`perMillionTokens` needs `input` and `output`")
-
-
-class Calibration(Struct, frozen=True, rename="camel"):
-    decision: str
-    version: int | str
-    fitted_for: str
-    points: list[tuple[Thousandths, Thousandths]]
-    digest: str
-    placeholder: bool = False
-
-    def __post_init__(self) -> None:
-        if any(low[0] > high[0] or low[1] > high[1] for low, high in pairwise(self.points)):
-            raise ValueError("its `points` must rise")
-
-
-def read_prices(module: ModuleScope, path: tree.String, report: Reporter) -> declarations.Prices | None:
-    loaded = _load(module, path, Prices, "price", report)
+def read_prices(module: ModuleScope, path: tree.String, report: Reporter) -> Prices | None:
+    loaded = _load(module, path, PriceFile, "price", report)
     if loaded is None:
         return None
-    prices, fields = loaded
-    if not (isinstance(prices.source, str) and re.match(r"https://[^/\s]", prices.source)):
-        hint = "give the https address of the provider's price list"
-        report.error(Code.PRICE_UNSOURCED, path, "this price file has no https `source`", hint, path.value)
-    elif not _is_date(prices.read_on):
-        hint = "give the day on which the prices were read, as YYYY-MM-DD"
-        report.error(Code.PRICE_UNSOURCED, path, "this price file has no date in `readOn`", hint, path.value)
-    digest = _digest(fields, path, "price", report)
-    if digest is None:
-        return None
-    per_class = tuple(sorted(prices.per_million_tokens.items()))
-    currency = prices.currency.upper()
-    return declarations.Prices(
-        path.value, digest, prices.provider, prices.model, currency, per_class, prices.placeholder
-    )
+    file, digest = loaded
+    _check_sourced(file, path, report)
+    dearest = max(file.per_million_tokens.values())
+    if file.placeholder:
+        hint = "put in the provider's `model`, prices, `source` and `readOn`, and delete `placeholder`"
+        report.warning(path, "these prices are a placeholder, not for production", hint, subject=path.value)
+    elif 0 < dearest < _SUSPICIOUS_PRICE:
+        message = f"a million tokens cost at most 0.{dearest:06} {file.currency} here, since prices are in millionths"
+        report.warning(path, message, f"for {dearest} {file.currency}, write {dearest}000000", subject=path.value)
+    per_class = tuple(sorted(file.per_million_tokens.items()))
+    return Prices(path.value, digest, file.provider, file.model, file.currency.upper(), per_class, file.placeholder)
 
 
-def read_calibration(module: ModuleScope, path: tree.String, report: Reporter) -> declarations.Calibration | None:
-    loaded = _load(module, path, Calibration, "calibration", report)
+def read_calibration(
+    module: ModuleScope, path: tree.String, decision: str | None, report: Reporter
+) -> Calibration | None:
+    """`decision` is the one that the tier's route serves."""
+    loaded = _load(module, path, CalibrationFile, "calibration", report)
     if loaded is None:
         return None
-    file, fields = loaded
-    del fields["digest"]
-    digest = _digest(fields, path, "calibration", report)
-    if digest is None:
-        return None
+    file, digest = loaded
     if digest != file.digest:
-        message = "the `digest` of this calibration file does not match its other fields"
-        report.mismatch(path, message, f"their digest is {digest}")
-    points = tuple(file.points)
-    return declarations.Calibration(path.value, digest, file.version, file.fitted_for, points, file.placeholder)
+        fault = "has no `digest`" if file.digest is None else "has a `digest` that does not match its other fields"
+        hint = f'if they are as you want them, write "digest": "{digest}"'
+        report.error(Code.TYPE_MISMATCH, path, f"this calibration file {fault}", hint, path.value)
+    if file.placeholder:
+        hint = "put in `points` measured for the model in `fittedFor`, and delete `placeholder`"
+        report.warning(path, "this calibration is a placeholder, not for production", hint, subject=path.value)
+    elif decision and file.decision.rpartition(".")[2] != decision:
+        message = f"this calibration was fitted for the decision {file.decision!r}, but the route serves `{decision}`"
+        report.warning(path, message, "how often a model is right depends on the question", subject=path.value)
+    if not file.points:
+        hint = "a raw confidence takes the last point at or below it"
+        report.warning(path, "this calibration has no `points`, so every confidence is 0", hint, subject=path.value)
+    points = tuple((raw, calibrated) for raw, calibrated in file.points)
+    return Calibration(path.value, digest, file.version, file.fitted_for, points, file.placeholder)
 
 
-def _digest(fields: dict[str, Any], path: tree.String, noun: str, report: Reporter) -> str | None:
-    import rfc8785
-
-    try:
-        return "sha256:" + hashlib.sha256(rfc8785.dumps(fields)).hexdigest()
-    except (rfc8785.CanonicalizationError, RecursionError) as error:
-        report.mismatch(path, f"this {noun} file is malformed: {error}")
-        return None
+def _check_sourced(file: PriceFile, path: tree.String, report: Reporter) -> None:
+    lacks = {}
+    if not (isinstance(file.source, str) and re.match(r"(?i)https://[^/\s]", file.source)):
+        lacks["no https `source`"] = "the https address of the provider's price list"
+    if not _is_date(file.read_on):
+        lacks["no date in `readOn`"] = "the day on which the prices were read, as YYYY-MM-DD"
+    if lacks:
+        message, hint = f"this price file has {' and '.join(lacks)}", f"give {', and '.join(lacks.values())}"
+        report.error(Code.PRICE_UNSOURCED, path, message, hint, path.value)
 
 
 def _load(
     module: ModuleScope, path: tree.String, shape: type[Shape], noun: str, report: Reporter
-) -> tuple[Shape, dict[str, Any]] | None:
-    """The file as `shape` and as plain JSON, or None once the reason has been reported."""
+) -> tuple[Shape, str] | None:
+    """The file and its digest, or None once the reason has been reported."""
     file = (module.source.folder or Path()) / path.value
+    code, hint = Code.UNKNOWN_NAME, None
     try:
-        if not file.is_file():
-            hint = "the path is relative to the folder of this source"
-            report.error(Code.UNKNOWN_NAME, path, f"this {noun} file does not exist", hint, path.value)
-        elif file.stat().st_size > MAX_BYTES:
-            report.error(Code.LIMIT_EXCEEDED, path, f"this {noun} file is larger than the limit of 4 MB")
+        status = file.stat()
+        if not stat.S_ISREG(status.st_mode):
+            fault = "is a folder" if stat.S_ISDIR(status.st_mode) else "is a device or a pipe"
+        elif status.st_size > MAX_BYTES:
+            code, fault = Code.LIMIT_EXCEEDED, "is larger than the limit of 4 MB"
         else:
-            fields = msgspec.json.decode(file.read_text(encoding="utf-8-sig"))
-            return msgspec.convert(fields, shape), fields
+            return read(file, shape)
+    except FileNotFoundError:
+        fault = "does not exist"
+        hint = (
+            "paths are relative to the source; `poly scaffold` (in a notebook, `%poly scaffold`) writes a placeholder"
+        )
     except OSError as error:
-        report.error(Code.UNKNOWN_NAME, path, f"this {noun} file cannot be read: {error.strerror}", subject=path.value)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        report.mismatch(path, f"this {noun} file is malformed: {error}")
+        fault = f"cannot be read: {error.strerror}"
+    except ValueError:
+        fault = "has a name that no file can have"
+    except Malformed as error:
+        code, fault, hint = Code.TYPE_MISMATCH, f"is malformed: {error}", error.hint
+    report.error(code, path, f"this {noun} file {fault}", hint, path.value)
     return None
 
 

@@ -23,8 +23,8 @@ def lower_route(module: ModuleScope, route: tree.Route, node: str) -> Route:
         if thousandths(threshold) > CERTAIN:
             report.mismatch(threshold, "a confidence or margin lies between 0 and 1")
     budget = find(module, tree.Budget, paid_by.budget, report) if paid_by else None
-    lowered = [_tier(module, tier, budget, calibrated=bool(thresholds)) for tier in tiers.values()]
-    _check_one_decision(module, route)
+    served = _the_decision(module, route)
+    lowered = [_tier(module, tier, budget, served, calibrated=bool(thresholds)) for tier in tiers.values()]
     triggers = escalate.triggers if escalate else ()
 
     def highest(reads: str) -> int:
@@ -41,15 +41,18 @@ def lower_route(module: ModuleScope, route: tree.Route, node: str) -> Route:
     )
 
 
-def _tier(module: ModuleScope, tier: tree.TierLine, budget: tree.Budget | None, *, calibrated: bool) -> Tier | None:
+def _tier(
+    module: ModuleScope, tier: tree.TierLine, budget: tree.Budget | None, decision: str | None, *, calibrated: bool
+) -> Tier | None:
     from polynb.compiler.declarations.files import read_calibration
 
     report, name = module.report, tier.name.text
     call = lower_priced_call(module, tier, budget, report)
-    calibration = read_calibration(module, tier.calibration, report) if tier.calibration else None
+    calibration = read_calibration(module, tier.calibration, decision, report) if tier.calibration else None
     if calibrated and tier.calibration is None:
         message = f"the route escalates on a threshold, which means nothing until tier `{name}` is calibrated"
-        report.error(Code.TIER_WITHOUT_CALIBRATION, tier.name, message, 'add `calibration "…"` after its prices', name)
+        hint = 'add `calibration "…"` after its prices; `poly scaffold` then writes a placeholder there'
+        report.error(Code.TIER_WITHOUT_CALIBRATION, tier.name, message, hint, name)
     if call and calibration and tier.calibration and call.prices.model != calibration.fitted_for:
         fitted, model = calibration.fitted_for, call.prices.model
         message = f"this calibration was fitted for {fitted!r}, but the tier's model is {model!r}"
@@ -57,13 +60,20 @@ def _tier(module: ModuleScope, tier: tree.TierLine, budget: tree.Budget | None, 
     return Tier(name, tier.provider.value, call, calibration) if call else None
 
 
-def _check_one_decision(module: ModuleScope, route: tree.Route) -> None:
+def served_by(decision: tree.Decision, route: tree.Route) -> tree.RouteLine | None:
+    """The line by which `decision` takes `route`, if it does."""
+    line = first(decision.lines, tree.RouteLine)
+    return line if line and line.route.text == route.name.text else None
+
+
+def _the_decision(module: ModuleScope, route: tree.Route) -> str | None:
+    """The first decision that takes the route. Reports any other."""
     served = None
     for machine in module.machines.values():
         for decision in machine.members(tree.Decision):
-            line = first(decision.lines, tree.RouteLine)
-            if line and line.route.text == route.name.text:
+            if line := served_by(decision, route):
                 if served:
                     message = f"route `{route.name.text}` already serves decision `{served}`"
                     machine.report.mismatch(line, message, "give each decision a route of its own")
                 served = served or decision.name.text
+    return served

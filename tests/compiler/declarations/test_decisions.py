@@ -132,7 +132,7 @@ def test_decision_rule(case, folder):
         ("ok", ' calibration "map.json"', "", "conf < 0.8 or", ""),
         ("PL1201 between 0 and 1", "0.8", "80"),
         ("PL1001 does not exist", "prices.json", "absent.json"),
-        ("PL1001 does not exist", "map.json", "."),
+        ("PL1001 is a folder", "map.json", "."),
         ("PL1001", "map.json", "a\\u0000b"),
         ("PL1001", "map.json", "a" * 300),
         ("PL1201 needs a cap", "cap USD 20 per month", ""),
