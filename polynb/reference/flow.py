@@ -93,7 +93,7 @@ class Flowing(ABC):
 
 
 def _plain(move: Input | Move) -> Value:
-    return move._make(decode(encode_plain(move)))
+    return type(move)(*decode(encode_plain(move)))
 
 
 def _highest(paths: dict[Note, tuple[Value, ...]]) -> dict[tuple[str, str], Highest]:

@@ -139,7 +139,7 @@ class FlowConfiguration(configuration.Configuration):
         if not awaited:
             return steps
         outside = [step for step in steps if step[0].move.via in ("input", "outcome")]  # They come first.
-        found = []
+        found: list[configuration.Step] = []
         for step in outside:
             move = step[0].move
             found += self._branched(node, [step[0]]) if move.action in awaited.get(move.target, ()) else [step]
