@@ -1,16 +1,26 @@
 """The machines that a route, a budget and a credential add to their module, filled in from the library's templates."""
 
+from collections.abc import Iterable
 from functools import cache
 from string import Template
 
 from msgspec.structs import replace
 
-from polynb.reference.channels import LIBRARY
+from polynb.reference.channels import LIBRARY, expand
 from polynb.reference.types import Names, expect, only
 from polynb.syntax import parse, tree
 
 Declaration = tree.Route | tree.Budget | tree.Credential
 MACHINES = {tree.Route: "Route", tree.Budget: "Budget", tree.Credential: "Grant"}
+
+
+def modules_of(trees: Iterable[tree.Module]) -> dict[str, Names]:
+    """The names of each module, and of each channel's conversation."""
+    modules: dict[str, Names] = {}
+    for written in trees:
+        for module, channel in expand(written):
+            modules[module.name.text] = Names(module, modules, channel)
+    return modules
 
 
 def library_machines(names: Names) -> dict[str, Declaration]:
