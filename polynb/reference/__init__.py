@@ -15,6 +15,8 @@ It takes for granted that the program has passed the static rules. In reading or
     progress                          their liveness
     taint, flow_rules                 taints, and what one step does with them
     flow_graphs, flow                 the flow search of a machine, a family and a configuration
+    policy_values, facts              a policy's conditions, in three values
+    policy_paths, policy              paths to the outside, and the gate of a scope
 """
 
 from collections.abc import Container, Iterable, Sequence

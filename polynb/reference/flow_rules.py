@@ -94,9 +94,14 @@ class Flows(dict[str, "Rules"]):
 
     @cached_property
     def counts_passed_items(self) -> bool:
-        """Whether the program reads the count of any items but those that a retrieval has just delivered."""
+        """Whether the program reads the count of any items that may not have come straight from a retrieval."""
         every = [self[names.qualify(name)] for names in self.machines.modules.values() for name in names.machines]
-        return any(rules.machine.counted - rules.retrieved for rules in every)
+        sent = {message for rules in every for message in rules.machine.statements.sent}
+        return any(
+            read not in rules.retrieved or (rules.machine.name, read[0]) in sent
+            for rules in every
+            for read in rules.machine.counted
+        )
 
 
 class Rules:

@@ -224,6 +224,15 @@ def test_counts_that_are_read(retrieve, on_got, listed):
     assert alone(text).flow().counts_read == ("look",) * listed
 
 
+def test_a_count_may_be_read_where_a_timer_brings_the_items():
+    members = """
+      effect other() { retrieve wiki limit 1  ok(r) -> Later(r.items) }
+      action Later(rows: Items)
+      on Later { seen' = rows.count > 0 }"""
+    text = reader("hr", "after 1s -> Later(rows) as t", members, state="seen: bool = false")
+    assert alone(text).flow().counts_read == ("look",)
+
+
 def test_a_count_of_the_claimants_own_items_is_not_listed():
     text = reader("orders where owner == who", "seen' = rows.count > 0", state="seen: bool = false")
     own = text.replace("on Go { require n == 0", "on Go by c: Caller { require n == 0 && who == c.user")
