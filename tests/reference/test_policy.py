@@ -81,8 +81,6 @@ def rule(name, body):
         (f"{JUDGE}.margin > 0.1", None),
         (f"{JUDGE}.taken", False),
         (f"{LOOK}.conf.soil == 1 && {LOOK}.conf.ripe < 0.2 && {LOOK}.answer.ripe && {LOOK}.answer.soil == Dry", True),
-        (f"[{BED}.spot.x, 2] == {BED}.pots", True),
-        (f"[step.claims.rank, 0] == {BED}.pots", None),
         ("age(step.claims) < 2 * 3", True),
         ("statusAge(step.claims) < 6", None),
     ],
@@ -105,6 +103,13 @@ def test_a_leaf_names_the_one_place_that_it_reads():
     assert [(side.reads, side.within) for side in condition.parts[0].parts] == [
         ({f"{BED}.pots"}, (1,)), ({f"{BED}.spot"}, ("x",)),
     ]  # fmt: skip
+
+
+def test_a_literal_is_unknown_if_a_fact_in_it_is():
+    text = f'policy p {{ scope "garden"  never n "Prose.": allow when [step.claims.rank, 2] == {BED}.pots }}'
+    gate = Policy([syntax.parse(f"{GARDEN} {text}")], "garden")
+    ranks = [{}, {"step.claims.rank": 0}, {"step.claims.rank": 1}]
+    assert [gate.nevers(FACTS | rank)["p.n"] for rank in ranks] == [None, False, True]
 
 
 def test_a_long_chain_is_no_deeper_than_a_short_one():
