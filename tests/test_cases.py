@@ -7,9 +7,7 @@ import pytest
 from tests.support.command import json_report, poly
 from tests.support.known_answers import CASES, read_header
 
-# These answers come from the flow search, which polynb does not run yet.
-NEED_THE_FLOW_SEARCH = [CASES / "effects" / "cross-account-leak.poly", CASES / "effects" / "items-made-public.poly"]
-ANSWERED = sorted(set(CASES.rglob("*.poly")) - set(NEED_THE_FLOW_SEARCH))
+ANSWERED = sorted(CASES.rglob("*.poly"))
 
 
 def case_name(path):
@@ -74,6 +72,7 @@ def test_case_gives_its_stated_answer(path):
     observed = {
         "transitions": lambda: str(counted["instance"]["transitions"]),
         "arrangements": lambda: str(counted["instance"]["arrangements"]),
+        "flow states": lambda: str(counted["flow"]["states"]),
         "assumes": lambda: "; ".join(clause.removeprefix("assumes ") for clause in counted["assumptions"]),
         "findings": lambda: "; ".join(findings(file)),
         "ruled out": lambda: " ".join(e["property"] for search in searches(file) for e in search.get("ruledOut", [])),
@@ -83,18 +82,6 @@ def test_case_gives_its_stated_answer(path):
         "vacuous": lambda: " ".join(entry["property"] for entry in file["vacuous"]),
     }
     assert {name: observed[name]() for name in header.notes} == header.notes
-
-
-@pytest.mark.parametrize("path", NEED_THE_FLOW_SEARCH, ids=case_name)
-def test_case_that_needs_the_flow_search_says_what_was_not_run(path):
-    header = read_header(path)
-    top, file = check(path)
-    assert top["verdict"] in {"INCONCLUSIVE", "FINDINGS"}
-    assert file["notRun"]
-    assert all(entry["reason"] for entry in file["notRun"])
-    assert {entry["code"] for entry in diagnostics(file)} <= set(header.codes)
-    for name, count in state_counts(file).items():
-        assert header.states.get(name, count) == count
 
 
 def test_only_the_first_twenty_deadlocks_are_listed():

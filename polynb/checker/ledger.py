@@ -10,6 +10,7 @@ from polynb.checker.budget import STOPS, Budget
 from polynb.checker.identity import finding_id, witness_id
 from polynb.checker.report import (
     Entry,
+    Flow,
     Instance,
     NotRun,
     RetryGuarantee,
@@ -46,6 +47,7 @@ class Ledger:
         self.assumptions: list[str] = []
         self.retry: list[RetryGuarantee] = []
         self.instance: Instance | None = None
+        self.flow: Flow | None = None
         self.underpowered = False
         self.unlisted_deadlocks = 0
         self.stops: list[Entry] = []  # the notes of allowances that ran out
@@ -166,4 +168,5 @@ class Ledger:
             tuple(self.assumptions),
             self.underpowered,
             self.unlisted_deadlocks,
+            self.flow,
         )

@@ -34,11 +34,11 @@ from polynb.model.types import State
 from polynb.model.walk import find, walk
 
 if TYPE_CHECKING:
+    from polynb.checker.flow.checks import FlowChecks
     from polynb.checker.together.checks import Context
 
 _UNCHECKED = {
     "policy": "the decision table of a policy",
-    "source": "the flow of a source's data",
 }
 
 
@@ -67,6 +67,14 @@ class Checking:
         from polynb.checker.together.checks import Context
 
         return Context(self.model, self.reference, self.teller, self._alone)
+
+    @cached_property
+    def _flow(self) -> FlowChecks | None:
+        if not any(module.sources for module in self.model.modules):
+            return None
+        from polynb.checker.flow.checks import FlowChecks
+
+        return FlowChecks(self._context)
 
     def _teller(self, qualified: str) -> Teller:
         machine = self.model.machines[qualified]
@@ -118,6 +126,8 @@ class Checking:
                     self.spaces[machine.qualified] = MachineSpace(run)
                 with ledger.stage("reference", "the comparison with the reference"):
                     compare_machine(run, self.reference)
+                if self._flow:
+                    self._flow.machine(run)
         return ledger
 
     def _family(self, parent: Machine) -> None:
@@ -131,6 +141,8 @@ class Checking:
                 for never, kept in nevers_kept(run, run.companies).items() if run else ():
                     if not kept:
                         self._cleared[never][parent.qualified] = False
+                if run and self._flow:
+                    self._flow.family(run, self._alone[parent.qualified])
 
     def _configuration(self, module: Module, plan: Plan) -> Ledger:
         from polynb.checker.together.checks import check_configuration, nevers_cleared
@@ -147,6 +159,8 @@ class Checking:
                 self._met.append(set(run.world.troupes))
                 if self.budget.options.keep_spaces:
                     self.spaces[self._space_name(module, plan)] = WorldSpace(run)
+                if self._flow:
+                    self._flow.configuration(run)
             check_overridden_starts(self._context, plan.configuration, ledger, self._starts)
         if cleared is None:  # what it holds is unknown, so it may hold anything
             machines = self.model.machines.items()

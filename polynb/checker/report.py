@@ -170,6 +170,7 @@ class Arrival(Struct, frozen=True):
     tainted: bool  # whether anything above the lowest taint reaches it
     witness: Witness | None = None  # only of a tainted decision
     answers: int | None = None  # of a decision with a finite answer: it releases up to log2 of this many bits
+    rank: int = 0  # of `audience` in its list, from the lowest
 
 
 class CountRead(Struct, frozen=True):
@@ -190,6 +191,7 @@ class Flow(Struct, frozen=True):
     complete: bool
     arrivals: tuple[Arrival, ...] = ()
     counts: tuple[CountRead, ...] = ()
+    joint_states: int | None = None  # of a parent: those of the flow search with its children
 
 
 class TableRow(Struct, frozen=True):

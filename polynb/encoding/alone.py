@@ -11,6 +11,7 @@ from polynb.encoding.codec import Codec, shared_codec
 from polynb.encoding.fields import Fields
 from polynb.encoding.inputs import arguments_at
 from polynb.encoding.steps import StateReader, Steps, Taken
+from polynb.encoding.tracking import UNTRACKED, Tracking
 from polynb.engine import ir
 from polynb.engine.ir import Expr
 from polynb.engine.system import Block, Choice, Result, System
@@ -45,10 +46,10 @@ class RelativeAddresses(NamedTuple):
 
 
 class Alone:
-    def __init__(self, environment: Environment, initial: State | None = None) -> None:
+    def __init__(self, environment: Environment, initial: State | None = None, tracking: Tracking = UNTRACKED) -> None:
         self.environment, self.machine = environment, environment.machine
         self.system = System()
-        self.codec = shared_codec([environment], environment.addresses)
+        self.codec = shared_codec([environment], environment.addresses, tracking.begin(self.system, [environment]))
         self.fields = Fields(self.system, self.codec, self.machine, [initial or self.machine.initial])
         self.steps = Steps(self.fields, RelativeAddresses(self.codec))
         self.spans: list[Span] = []

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 
-from polynb.encoding.symbolic import TAG, Entries, Symbolic, entry, flatten, listed, part, same, scalar
+from polynb.encoding.marks import marked
+from polynb.encoding.symbolic import TAG, TAINT, Entries, Symbolic, entry, flatten, listed, part, same, scalar
 from polynb.engine import ir
 from polynb.engine.ir import Expr
 from polynb.model.domains import Environment, assemble
@@ -38,13 +39,25 @@ LeafMaker = Callable[[Path, Range, int, Expr], Expr]
 Decoder = Callable[[Iterator[int]], Value]
 
 _UNNAMED = 1  # the name of Items that are only counted; `none` is 0 and `i1` is 2
+_CONTENT = Opaque("Content")
 
 
 class Codec:
-    """`none` is 0 in each type that has it. Strings are numbered as they are met."""
+    """`none` is 0 in each type that has it. Strings are numbered as they are met.
 
-    def __init__(self, counts: Mapping[Sort, int], item_limit: int, addresses: Callable[[str], list[str]]) -> None:
+    With `top_taint`, each Content and Items has one more leaf, for its taint.
+    """
+
+    def __init__(
+        self,
+        counts: Mapping[Sort, int],
+        item_limit: int,
+        addresses: Callable[[str], list[str]],
+        top_taint: int | None = None,
+    ) -> None:
+        self._taint: dict[str, Type] = {} if top_taint is None else {TAINT: Range(0, top_taint)}
         self._counts, self._item_limit, self.addresses = counts, item_limit, cache(addresses)
+        self._lowest = dict.fromkeys(self._taint, ir.FALSE)
         self._strings, self._texts = {"": 0}, [""]
 
     def number(self, text: str) -> int:
@@ -89,7 +102,10 @@ class Codec:
 
     def _parts(self, type_: Type) -> dict[str, Type]:
         if isinstance(type_, Items):
-            return {"name": Range(0, _UNNAMED + self._counts.get(type_, 0)), "count": Range(0, self._item_limit)}
+            names = Range(0, _UNNAMED + self._counts.get(type_, 0))
+            return {"name": names, "count": Range(0, self._item_limit), **self._taint}
+        if self._taint and type_ == _CONTENT:
+            return {"name": self.bounds(type_), **self._taint}
         if isinstance(type_, Union) and (payloads := parts_of(type_)):
             return {TAG: self.bounds(type_), **payloads}
         return parts_of(type_) if isinstance(type_, Record) else {}
@@ -118,7 +134,9 @@ class Codec:
                 return self.compose(type_, [self.constant(field.type, value[field.name]) for field in payload], name)
             case Items():
                 name = _UNNAMED + int(value.get("name", "i0")[1:]) if value else 0
-                return {"name": ir.lift(name), "count": ir.lift(value["count"] if value else 0)}
+                return {"name": ir.lift(name), "count": ir.lift(value["count"] if value else 0), **self._lowest}
+            case Opaque("Content") if self._taint:
+                return {"name": ir.lift(self._encode(type_, value)), **self._lowest}
         return ir.lift(self._encode(type_, value))
 
     def _encode(self, type_: Type, value: Value) -> int:
@@ -234,16 +252,20 @@ def _from_parts(type_: Type, parts: dict[str, Value]) -> Value:
         return assemble(type_, [parts[field.name] for field in option.payload], option.name)
     if isinstance(type_, Items):
         name = {"name": f"i{parts['name'] - _UNNAMED}"} if parts["name"] > _UNNAMED else {}
-        return name | {"count": parts["count"]} if parts["name"] else None
+        return marked(name | {"count": parts["count"]} if parts["name"] else None, parts.get(TAINT, 0))
+    if isinstance(type_, Opaque):
+        return marked(f"c{parts['name']}" if parts["name"] else None, parts[TAINT])
     return parts
 
 
-def shared_codec(environments: list[Environment], addresses: Callable[[str], list[str]]) -> Codec:
+def shared_codec(
+    environments: list[Environment], addresses: Callable[[str], list[str]], top_taint: int | None = None
+) -> Codec:
     """For machines that exchange values: each has room for the representatives of all."""
     counts: Counter[Sort] = Counter()
     for environment in environments:
         counts |= Counter(environment.representatives)
-    return Codec(counts, max(environment.module.item_limit for environment in environments), addresses)
+    return Codec(counts, max(environment.module.item_limit for environment in environments), addresses, top_taint)
 
 
 def reference_paths(type_: Type, path: Path) -> Iterator[tuple[Path, str]]:

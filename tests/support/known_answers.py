@@ -26,7 +26,7 @@ class Header(Struct, frozen=True):
 
 def read_header(path):
     names = "expected|states|witness|options|transitions|trace|cycle|environment|vacuous"
-    names += "|findings|arrangements|ruled out|assumes"
+    names += "|findings|arrangements|ruled out|assumes|flow states"
     lines = dict(re.findall(rf"^// ({names}): (.*)$", path.read_text(encoding="utf-8"), re.MULTILINE))
     verdict, *codes = lines.pop("expected").split()
     counts = (entry.rpartition("=") for entry in lines.pop("states", "").split())

@@ -19,6 +19,7 @@ from polynb.encoding.together.configuration import ConfigurationSearch, Move
 from polynb.encoding.together.family import PARENT, FamilySearch
 from polynb.encoding.together.global_states import TRANSIT
 from polynb.encoding.together.symmetry import interchangeable
+from polynb.encoding.tracking import FIRST_TRACKING_NOTE, UNTRACKED, Tracking
 from polynb.engine.search import Inconsistent, Position, Search, Traced
 from polynb.engine.system import Result, Watcher
 from polynb.model.domains import Input
@@ -47,6 +48,7 @@ class Run(ABC):
     watchers: Watchers
     companies: list[Company]
     decode: Callable[[int], State]
+    activity = "searching"
 
     def __init__(self, model: Model, ledger: Ledger, tellers: Tellers) -> None:
         self.model, self.ledger, self.tellers = model, ledger, tellers
@@ -57,6 +59,10 @@ class Run(ABC):
 
     @abstractmethod
     def tell(self, packed: int, traced: Traced) -> Step: ...
+
+    def given(self, traced: Traced, machine: str, input_: Input) -> Input:
+        """The input as its target takes it. A flow search adds the taints of its branch."""
+        return input_
 
     def find(self, packed: int) -> int | None:
         return self.search.find(packed)
@@ -104,10 +110,12 @@ class Run(ABC):
 
 
 class WorldRun(Run):
-    def __init__(self, model: Model, ledger: Ledger, tellers: Tellers, plan: Plan) -> None:
+    def __init__(
+        self, model: Model, ledger: Ledger, tellers: Tellers, plan: Plan, tracking: Tracking = UNTRACKED
+    ) -> None:
         super().__init__(model, ledger, tellers)
         budget = ledger.budget
-        self.plan, self.product = plan, ConfigurationSearch(model, plan, budget.options.representatives)
+        self.plan, self.product = plan, ConfigurationSearch(model, plan, budget.options.representatives, tracking)
         self.world, self.watchers = self.product.world, self.product.watchers
         self.decode = lru_cache(2**12)(self.product.states.decode)
         self.companies = [
@@ -116,7 +124,7 @@ class WorldRun(Run):
         ]
         self.arrangements = Arrangements(self.world, self.classes) if budget.options.symmetry and self.classes else None
         system = (self.arrangements or self.product).system
-        self.search, self.stopped = budget.explore(system, ledger.name, most=plan.max_states)
+        self.search, self.stopped = budget.explore(system, ledger.name, self.activity, most=plan.max_states)
         self.plain = Search(self.product.system) if self.arrangements else self.search
 
     @cached_property
@@ -158,7 +166,7 @@ class WorldRun(Run):
             reason = "denied" if via == "deny" else "escalated"
             local = Step(pre, input_.action, input_.data, post, result="rejected", reason=reason)
         elif given := self.local_input(move):
-            local = self.tellers(actor.machine).step(pre[address], given, address)
+            local = self.tellers(actor.machine).step(pre[address], self.given(traced, actor.machine, given), address)
         else:
             local = Step(pre, input_.action, input_.data, post, result="unhandled")
         if traced.result == Result.CUT:
@@ -217,14 +225,16 @@ def _past_the_bounds(pre: State, post: State, address: str, taken: State | None,
 
 
 class FamilyRun(Run):
-    def __init__(self, model: Model, ledger: Ledger, tellers: Tellers, parent: Machine) -> None:
+    def __init__(
+        self, model: Model, ledger: Ledger, tellers: Tellers, parent: Machine, tracking: Tracking = UNTRACKED
+    ) -> None:
         super().__init__(model, ledger, tellers)
-        self.product = FamilySearch(model, parent, ledger.budget.options.representatives)
+        self.product = FamilySearch(model, parent, ledger.budget.options.representatives, tracking)
         self.watchers = self.product.watchers
         self.companies = [Company(kin.machine, kin.keys, kin.watchers) for kin in self.product.kins]
         self._machines = {key: kin.machine.qualified for kin in self.product.kins for key in kin.keys}
         self.search, self.stopped = ledger.budget.explore(
-            self.product.system, ledger.name, "searching with its children"
+            self.product.system, ledger.name, f"{self.activity} with its children"
         )
         self.plain = self.search
         self.decode = lru_cache(2**12)(self.product.decoder(self.search.layout))
@@ -235,10 +245,11 @@ class FamilyRun(Run):
 
     def tell(self, packed: int, traced: Traced) -> Step:
         (target, input_), pre = self.product.move(traced.label), self.decode(packed)
-        offered = self.tellers(self._machines[target]).step(pre[target], input_)
+        machine = self._machines[target]
+        offered = self.tellers(machine).step(pre[target], self.given(traced, machine, input_))
         states, intents, cascade = pre | {target: offered.post}, offered.intents, []
         for tag, values in self.search.read_notes(traced.notes):
-            if isinstance(tag, int):
+            if isinstance(tag, int) and tag < FIRST_TRACKING_NOTE:
                 errand, key, data = self.product.cascade.read_note(tag, values)
                 source, receiver = (key, PARENT) if errand.kind == "complete" else (PARENT, key)
                 states.setdefault(key, errand.kin.machine.initial)
@@ -258,6 +269,6 @@ class FamilyRun(Run):
             result="cut" if is_cut else offered.result,
             intents=intents,
             target=target,
-            machine=self._machines[target],
+            machine=machine,
             cascade=tuple(cascade),
         )

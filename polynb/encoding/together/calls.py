@@ -1,6 +1,6 @@
 """Numbers the actions of one machine with their data, in the order of action names and then of canonical JSON.
 
-So sorting messages by number gives the specified order of delivery.
+So sorting messages by number gives the specified order of delivery. Taints, in a flow search, come last.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ import rfc8785
 
 from polynb.encoding.codec import Codec
 from polynb.encoding.steps import Arguments
-from polynb.encoding.symbolic import Symbolic, flatten, transform
+from polynb.encoding.symbolic import Symbolic, flatten, taints_in, transform, with_taints
 from polynb.encoding.together.wires import within
 from polynb.engine import ir
 from polynb.engine.ir import Expr
@@ -30,8 +30,8 @@ class _Digit:
     """One parameter. The text that follows a value decides whether `1` comes before `10`, so it is part of the key."""
 
     def __init__(self, codec: Codec, name: str, type_: Type, like: Symbolic, follower: bytes) -> None:
-        self.name, self.type, self._like = name, type_, like
-        self._ranges = [range(leaf.low, leaf.high + 1) for leaf in flatten(like)]
+        self.name, self.type, self._like = name, type_, with_taints(like, lambda *_: ir.FALSE)
+        self._ranges = [range(leaf.low, leaf.high + 1) for leaf in flatten(self._like)]
         self.size = prod(each.stop - each.start for each in self._ranges)
         if self.size > MOST_VALUES:
             raise TooLarge(f"a message's `{name}` may have {self.size:,} values, and the most is {MOST_VALUES:,}")
@@ -64,13 +64,19 @@ class Call:
             _Digit(codec, each.name, each.type, like[each.name], b"}" if each is parameters[-1] else b",")
             for each in parameters
         ]
-        self.stop = first + prod(digit.size for digit in self._digits)
+        self._taints = [taint.high + 1 for taint in self._taints_of(like)]
+        self.stop = first + prod(digit.size for digit in self._digits) * prod(self._taints)
+
+    def _taints_of(self, arguments: Arguments) -> list[Expr]:
+        return [taint for digit in self._digits for taint in taints_in(arguments[digit.name])]
 
     def number(self, arguments: Arguments) -> Expr:
         """Right only if the call `carries` them."""
         number = ir.lift(0)
         for digit in self._digits:
             number = number * digit.size + digit.rank(arguments[digit.name])
+        for size, taint in zip(self._taints, self._taints_of(arguments), strict=True):
+            number = number * size + ir.clamp(taint, 0, size - 1)
         return number + self.first
 
     def carries(self, arguments: Arguments) -> Expr:
@@ -78,9 +84,15 @@ class Call:
 
     def arguments(self, block: Block, number: Expr) -> Arguments:
         rest, values = ir.clamp(number, self.first, self.stop - 1) - self.first, {}
+        taints = []
+        for size in reversed(self._taints):
+            taints.append(block.let(ir.remainder(rest, size)))
+            rest = ir.quotient(rest, size)
         for digit in reversed(self._digits):
             values[digit.name] = digit.value(block, ir.remainder(rest, digit.size))
             rest = ir.quotient(rest, digit.size)
+        for digit in self._digits if taints else ():
+            values[digit.name] = with_taints(values[digit.name], lambda *_: taints.pop())
         return {parameter.name: values[parameter.name] for parameter in self.action.parameters}
 
 

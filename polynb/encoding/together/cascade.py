@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING, NamedTuple
 
 from polynb.encoding.inputs import arguments_at
+from polynb.encoding.intents import effect_of
 from polynb.encoding.steps import UNHANDLED, Arguments, Site, Taken
 from polynb.encoding.symbolic import flatten
 from polynb.encoding.together.wires import Delivery, Wires, rebuilt, within
@@ -43,7 +44,9 @@ class Cascade:
         self._wires = Wires({kin.machine.qualified: kin.steps for kin in family.kins}, self._follows)
         for kin, _, offering in family.offers:
             arguments = arguments_at(family.codec, Block(), offering, ir.name(0, offering.size - 1))
-            self._wires.offer(kin.machine.qualified, offering.action, arguments)
+            branch = ir.name(0, kin.tracker.branches(offering.action) - 1)
+            received = kin.tracker.receive(Block(), ir.FALSE, offering.action, arguments, branch)
+            self._wires.offer(kin.machine.qualified, offering.action, received.arguments)
         for spawn in family.spawns:
             kin = family.children[spawn.machine]
             if spawn.on_complete:
@@ -65,7 +68,8 @@ class Cascade:
     def _follows(self, machine: str, site: Site) -> Delivery | None:
         intent = site.intent
         if isinstance(intent, s.Signal | s.Spawn) and self._is_ours(intent) and intent.action:
-            return intent.machine, self.family.children[intent.machine].machine.action(intent.action), site.arguments
+            kin = self.family.children[intent.machine]
+            return intent.machine, kin.machine.action(intent.action), kin.tracker.adopt(site.arguments)
         return None
 
     def _is_ours(self, intent: s.Signal | s.Spawn) -> bool:
@@ -87,7 +91,10 @@ class Cascade:
         taken = kin.steps.take(block, action, instance, arguments)
         kin.watchers.step(taken, vacuity=False)
         with block.when(taken.accepted):
-            with block.when(taken.escaped):
+            for site in taken.code.sites:
+                if effect := effect_of(kin.machine, site.intent):
+                    kin.watchers.hit(block, site.reached, "asked", effect.node, index=instance)
+            with block.when(kin.tracker.follow(taken) | taken.escaped):
                 block.set(self._result, Result.CUT)
             if kin is not family.parent:
                 self._push_completion(block, kin, instance, depth)
@@ -115,13 +122,14 @@ class Cascade:
 
     def _push_site(self, block: Block, site: Site, intent: s.Signal | s.Spawn, depth: Expr) -> None:
         errand = self._errand(intent)
+        data = errand.kin.tracker.adopt(site.arguments)
         if errand.action:
-            self._cut(block, ~within(self._like(errand) or {}, site.arguments), "unbounded data", errand.action.name)
+            self._cut(block, ~within(self._like(errand) or {}, data), "unbounded data", errand.action.name)
         for position in range(site.key.low, site.key.high + 1):
             key = intent.tag.keys[position]
             with block.when(ir.equal(site.key, position)):
                 if key in errand.kin.keys:
-                    self._push(block, errand, ir.lift(errand.kin.keys.index(key)), depth, site.arguments)
+                    self._push(block, errand, ir.lift(errand.kin.keys.index(key)), depth, data)
                 else:
                     self._cut(block, ir.TRUE, "absent", key)
 
@@ -212,6 +220,7 @@ class Cascade:
             assert isinstance(mirror, Record)
             state = {part.name: kin.fields.read(part.name, instance, _NEXT) for part in mirror.parts}
             data = {"childKey": ir.pick(instance, [number(key) for key in kin.keys]), "childState": state}
+            data = self.family.parent.tracker.adopt(data)
         return action, data
 
     def _deliver(self, block: Block, errand: Errand, instance: Expr, depth: Expr, data: Arguments) -> Expr:

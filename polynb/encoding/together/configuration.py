@@ -20,6 +20,7 @@ from polynb.encoding.together.members import MemberReader, Seat
 from polynb.encoding.together.transit import Message
 from polynb.encoding.together.troupe import Troupe
 from polynb.encoding.together.world import DENIAL, DENIAL_REASONS, Entrance, World, denial_arguments, denial_of
+from polynb.encoding.tracking import UNTRACKED, Tracking
 from polynb.engine import ir
 from polynb.engine.ir import Expr
 from polynb.engine.system import ANY_ACCEPTED, Block, Choice, Function, Result, Variable
@@ -65,8 +66,10 @@ class WorldReader(MemberReader):
 class ConfigurationSearch:
     """A step's label tells its Move: an input's is its ordinal, and those of timers and messages follow."""
 
-    def __init__(self, model: Model, plan: Plan, representatives: int | None = None) -> None:
-        self.world = world = World(model, plan, representatives)
+    def __init__(
+        self, model: Model, plan: Plan, representatives: int | None = None, tracking: Tracking = UNTRACKED
+    ) -> None:
+        self.world = world = World(model, plan, representatives, tracking)
         self.system, self.states = world.system, GlobalStates(world)
         self.watchers = Watchers(self.system)
         self.consequences = Consequences(world, self.watchers)
@@ -82,14 +85,15 @@ class ConfigurationSearch:
         for machine, actors in groupby(world.actors, key=lambda actor: actor.machine):
             self._fire(world.troupes[machine], list(actors))
         self._deliver()
-        self._visit()
+        if not tracking.follows_taints:
+            self._visit()
 
     def _move(self, label: int) -> Move:
         world = self.world
         if label < self._starts[-1]:
             number = bisect_right(self._starts, label) - 1
-            troupe, instances, offering, via, _ = world.entrances[number]
-            which, position = divmod(label - self._starts[number], offering.size)
+            troupe, instances, offering, via, _ = entrance = world.entrances[number]
+            which, position = divmod((label - self._starts[number]) // entrance.branches, offering.size)
             return Move(via, troupe.actors[instances[which]], offering.input(position))
         if label < self._first_message:
             timer, armed = divmod(label - self._starts[-1], self._calls)
@@ -138,10 +142,11 @@ class ConfigurationSearch:
             yield actor, trigger, exists & reader.scalar(liveness.goal)
 
     def _offer(self, entrance: Entrance) -> None:
-        world, (troupe, instances, offering, _, kind) = self.world, entrance
-        choice = self.system.add_choice(len(instances) * offering.size)
-        block, position = choice.body, ir.remainder(choice.index, offering.size)
-        instance = block.let(ir.pick(ir.quotient(choice.index, offering.size), instances))
+        world, (troupe, instances, offering, via, kind) = self.world, entrance
+        choice = self.system.add_choice(len(instances) * offering.size * entrance.branches)
+        index, branch = ir.quotient(choice.index, entrance.branches), ir.remainder(choice.index, entrance.branches)
+        block, position = choice.body, ir.remainder(index, offering.size)
+        instance = block.let(ir.pick(ir.quotient(index, offering.size), instances))
         arguments = arguments_at(world.codec, block, offering, position)
         offered = [troupe.ready(instance), *self._name_instances(offering.action, arguments)]
         thread = troupe.principals if offering.action.name == "Inbound" else None
@@ -150,16 +155,19 @@ class ConfigurationSearch:
             offered.append(ir.equal(thread.at(instance), 0) | ir.equal(thread.at(instance), principal))
         origins = [world.origin_numbers[rfc8785.dumps(origin)] for origin in world.origins_of(entrance)] or [0]
         with block.when(ir.all_of([*offered, ir.less(0, world.pending[kind].at()) if kind else ir.TRUE])):
+            received = troupe.tracker.receive(block, instance, offering.action, arguments, branch, kind)
+            with block.when(~(received.present if kind or via == "input" else received.uses_up)):
+                block.leave()
             if kind:
                 block.store(world.pending[kind], ir.clamp(world.pending[kind].at() - 1, 0, world.pending[kind].high))
             if thread:  # a rejected input leaves no trace, so only an accepted one fixes the principal
                 block.store(thread, principal, instance)
-            taken = troupe.steps.take(block, offering.action, instance, arguments)
+            taken = troupe.steps.take(block, offering.action, instance, received.arguments)
             origin = ir.pick(ir.remainder(position, len(origins)), origins)
             self.consequences.follow(troupe, taken, origin, Result.CONSUMED if kind else Result.REJECTED)
             if kind:
                 self._watch(troupe, taken, _is_rejected(taken) & ~taken.rejected("terminal"), "outcome rejected")
-            block.set(choice.result, self._result.at())
+            block.set(choice.result, received.result(self._result.at()))
 
     def _name_instances(self, action: Action, arguments: Arguments) -> Iterator[Expr]:
         """That each Ref of an input is `none`, or names an instance that exists."""

@@ -27,7 +27,9 @@ class Consequences:
         self._collided = Variable(0, 1)
 
     def is_judged(self, troupe: Troupe) -> bool:
-        """A conversation that gets no inputs is only scenery."""
+        """A conversation that gets no inputs is only scenery, and a flow search judges no property."""
+        if self.world.tracking.follows_taints:
+            return False
         channel = self.world.model.module(troupe.machine.module).expands
         return channel is None or channel in self.world.plan.live
 
@@ -43,7 +45,9 @@ class Consequences:
         with block.when(taken.accepted):
             if not self.is_judged(troupe):
                 troupe.watchers.escapes(taken)
-            block.set(self.result, ir.select(taken.escaped, Result.CUT, Result.ACCEPTED))
+            thread = troupe.principals.at(taken.instance) if troupe.principals else ir.FALSE
+            is_cut = troupe.tracker.follow(taken, thread) | taken.escaped
+            block.set(self.result, ir.select(is_cut, Result.CUT, Result.ACCEPTED))
             block.set(overflow, 0)
             self._spawns(troupe, taken, origin)
             for site in taken.code.sites:
@@ -109,9 +113,9 @@ class Consequences:
             if place.high >= 0:
                 with block.when(ir.at_most(0, place)):
                     block.store(troupe.timers, armed, taken.instance * len(keys) + ir.clamp(place, 0, len(keys)))
-        elif (effect := effect_of(troupe.machine, intent)) and effect.outcomes:
+        elif effect := effect_of(troupe.machine, intent):
             troupe.watchers.hit(block, ir.TRUE, "asked", effect.node, index=taken.instance)
-            if effect.kind in self.world.pending and troupe.actors[0] is self.world.actors[0]:
+            if effect.outcomes and effect.kind in self.world.pending and troupe.actors[0] is self.world.actors[0]:
                 pending = self.world.pending[effect.kind]
                 with block.when(ir.equal(taken.instance, 0)):
                     self._cut(block, ir.equal(pending.at(0, _NEXT), MOST_ASKINGS), "pending", effect.kind)

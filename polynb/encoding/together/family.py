@@ -14,6 +14,7 @@ from polynb.encoding.steps import Steps
 from polynb.encoding.symbolic import Symbolic
 from polynb.encoding.together.cascade import Cascade
 from polynb.encoding.together.members import MemberReader, Seat
+from polynb.encoding.tracking import UNTRACKED, Tracking
 from polynb.engine import ir
 from polynb.engine.ir import Expr
 from polynb.engine.layout import Layout
@@ -41,11 +42,14 @@ class Kin:
         self.fields = Fields(family.system, family.codec, self.machine, [self.machine.initial] * len(keys))
         self.steps = Steps(self.fields, RelativeAddresses(family.codec), Register.SPARE)
         self.watchers = Watchers(family.system, len(keys))
+        self.tracker = family.tracking.tracker(family.codec, self.machine, len(keys))
 
 
 class FamilySearch:
-    def __init__(self, model: Model, parent: Machine, representatives: int | None = None) -> None:
-        self.system, self.spawns = System(), attached_spawns(parent)
+    def __init__(
+        self, model: Model, parent: Machine, representatives: int | None = None, tracking: Tracking = UNTRACKED
+    ) -> None:
+        self.system, self.spawns, self.tracking = System(), attached_spawns(parent), tracking
         machines = {key: model.machines[spawn.machine] for spawn in self.spawns for key in spawn.tag.keys}
         self.keys = sorted(machines)
         environments = {
@@ -54,6 +58,7 @@ class FamilySearch:
         self.codec = shared_codec(
             list(environments.values()),
             lambda target: list(dict.fromkeys(a for each in environments.values() for a in each.addresses(target))),
+            tracking.begin(self.system, list(environments.values())),
         )
         self.parent = Kin(self, environments[parent.qualified], [PARENT])
         self.children = {
@@ -76,7 +81,8 @@ class FamilySearch:
         self.cascade = Cascade(self)
         for offer in self.offers:
             self._offer(*offer)
-        self._visit()
+        if not tracking.follows_taints:
+            self._visit()
 
     @property
     def kins(self) -> list[Kin]:
@@ -89,11 +95,15 @@ class FamilySearch:
         return ir.TRUE if kin is self.parent else ir.less(0, self.wired.at(self.key_of(kin, instance), register))
 
     def _offer(self, kin: Kin, number: int, offering: Offering) -> None:
-        choice, instance = self.system.add_choice(offering.size), ir.lift(number)
+        action, branches = offering.action, kin.tracker.branches(offering.action)
+        choice, instance = self.system.add_choice(offering.size * branches), ir.lift(number)
         block = choice.body
         with block.when(self.spawned(kin, instance) & ~kin.steps.terminal(block, instance, Register.CURRENT)):
-            arguments = arguments_at(self.codec, block, offering, choice.index)
-            block.set(choice.result, self.cascade.start(block, kin, instance, offering.action, arguments))
+            arguments = arguments_at(self.codec, block, offering, ir.quotient(choice.index, branches))
+            received = kin.tracker.receive(block, instance, action, arguments, ir.remainder(choice.index, branches))
+            with block.when(received.present):
+                result = self.cascade.start(block, kin, instance, action, received.arguments)
+                block.set(choice.result, received.result(result))
 
     def _visit(self) -> None:
         block = self.system.visit
@@ -109,7 +119,7 @@ class FamilySearch:
     def move(self, ordinal: int) -> tuple[str, Input]:
         starts = self.system.first_ordinals()
         kin, instance, offering = self.offers[number := bisect_right(starts, ordinal) - 1]
-        return kin.keys[instance], offering.input(ordinal - starts[number])
+        return kin.keys[instance], offering.input((ordinal - starts[number]) // kin.tracker.branches(offering.action))
 
     def decoder(self, layout: Layout) -> Callable[[int], State]:
         decoders = {key: kin.fields.decoder(layout, n) for kin in self.kins for n, key in enumerate(kin.keys)}

@@ -62,7 +62,7 @@ class Units:
                 yield slots, target if target and self.moves(target) else None
         yield from (
             (slots, None)
-            for slots in (troupe.born, troupe.awaits_creation, troupe.principals)
+            for slots in (troupe.born, troupe.awaits_creation, troupe.principals, *troupe.tracker.slots)
             if slots and slots.low < slots.high
         )
 

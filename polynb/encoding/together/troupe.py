@@ -7,6 +7,7 @@ from polynb.encoding.fields import Fields
 from polynb.encoding.judging import Watchers
 from polynb.encoding.steps import Addressing, Steps
 from polynb.encoding.together.calls import Calls
+from polynb.encoding.tracking import Tracker
 from polynb.engine import ir
 from polynb.engine.ir import Expr, Operand
 from polynb.engine.system import Register, Slots, System
@@ -20,6 +21,7 @@ class Troupe:
     """An instance's number is its place in `actors`, and a Ref to it is one more."""
 
     calls: Calls
+    tracker: Tracker
     timers: Slots  # for each instance and key: 0, or one more than the armed call
 
     def __init__(

@@ -15,6 +15,7 @@ from polynb.encoding.together.calls import Calls
 from polynb.encoding.together.transit import Transit
 from polynb.encoding.together.troupe import Troupe
 from polynb.encoding.together.wires import Delivery, Wires
+from polynb.encoding.tracking import UNTRACKED, Tracking
 from polynb.engine import ir
 from polynb.engine.ir import Expr
 from polynb.engine.system import Block, Slots, System
@@ -33,13 +34,20 @@ MOST_ORIGINS = 2**16
 
 
 class Entrance(NamedTuple):
-    """One action, offered to some instances of a troupe. An outcome is offered while its `kind` is pending."""
+    """One action, offered to some instances of a troupe. An outcome is offered while its `kind` is pending.
+
+    An outcome with no kind belongs to a flow search, which offers it while its taint is pending.
+    """
 
     troupe: Troupe
     instances: list[int]
     offering: Offering
     via: Literal["input", "outcome"] = "input"
     kind: str | None = None
+
+    @property
+    def branches(self) -> int:
+        return self.troupe.tracker.branches(self.offering.action, self.kind)
 
 
 def _outcome_actions(machine: Machine, effect: Effect) -> list[str]:
@@ -63,7 +71,8 @@ def denial_arguments(action: Action, *parts: Expr) -> Arguments:
 class World:
     codec: Codec
 
-    def __init__(self, model: Model, plan: Plan, representatives: int | None) -> None:
+    def __init__(self, model: Model, plan: Plan, representatives: int | None, tracking: Tracking = UNTRACKED) -> None:
+        self.tracking = tracking
         self.model, self.plan, self.configuration = model, plan, plan.configuration
         self.system, self.actors = System(), cast(model, plan.configuration)
         self.by_rank = sorted(self.actors, key=lambda actor: actor.address)
@@ -73,12 +82,16 @@ class World:
             members.setdefault(actor.machine, []).append(actor)
         known = {name: [actor.address for actor in actors] for name, actors in members.items()}
         environments = {name: Environment(model, model.machines[name], representatives, known) for name in members}
-        self.codec = shared_codec(list(environments.values()), lambda machine: known.get(machine, []))
+        top_taint = tracking.begin(self.system, list(environments.values()))
+        self.codec = shared_codec(list(environments.values()), lambda machine: known.get(machine, []), top_taint)
         self.troupes = {
             name: Troupe(self.system, self.codec, self, environments[name], actors) for name, actors in members.items()
         }
+        for troupe in self.troupes.values():
+            troupe.tracker = tracking.tracker(self.codec, troupe.machine, len(troupe.actors), holds_timers=True)
         self.pending: dict[str, Slots] = {}
         self.entrances = [*self._listed_inputs(), *self._conversation_inputs(), *self._pending_outcomes()]
+        self.entrances += list(self._awaited_outcomes())
         self.origins = self._origins()
         self.gated = {name: sends for name, troupe in self.troupes.items() if (sends := self._crossings(troupe))}
         self._number_calls()
@@ -160,6 +173,13 @@ class World:
                     for entrance in self._entrance(self.actors[:1], action):
                         yield entrance._replace(via="outcome", kind=effect.kind)
 
+    def _awaited_outcomes(self) -> Iterator[Entrance]:
+        offered = self.offered()
+        for troupe in self.troupes.values():
+            for action in troupe.tracker.awaited:
+                actors = [actor for actor in troupe.actors if (actor.address, action) not in offered]
+                yield from (entrance._replace(via="outcome") for entrance in self._entrance(actors, action))
+
     def origins_of(self, entrance: Entrance) -> list[State]:
         """For each of its claims values, in order; none if it has no claims."""
         action = entrance.offering.action
@@ -187,14 +207,17 @@ class World:
             return machine, self.troupes[machine].machine.action(intent.action), site.arguments
         talks = isinstance(intent, s.Send) or (isinstance(intent, s.Spawn) and intent.detached)
         if talks and isinstance(intent, s.Send | s.Spawn) and intent.action and intent.machine in self.troupes:
-            return intent.machine, self.troupes[intent.machine].machine.action(intent.action), site.arguments
+            receiver = self.troupes[intent.machine]
+            return intent.machine, receiver.machine.action(intent.action), receiver.tracker.adopt(site.arguments)
         return None
 
     def _number_calls(self) -> None:
         wires = Wires({name: troupe.steps for name, troupe in self.troupes.items()}, self.follows)
-        for troupe, _, offering, _, _ in self.entrances:
+        for entrance in self.entrances:
+            troupe, offering, branch = entrance.troupe, entrance.offering, ir.name(0, entrance.branches - 1)
             arguments = arguments_at(self.codec, Block(), offering, ir.name(0, offering.size - 1))
-            wires.offer(troupe.machine.qualified, offering.action, arguments)
+            received = troupe.tracker.receive(Block(), ir.FALSE, offering.action, arguments, branch, entrance.kind)
+            wires.offer(troupe.machine.qualified, offering.action, received.arguments)
         for name, sends in self.gated.items():
             targets = [actor.address for send in sends for actor in self.troupes[send.machine].actors]
             texts = [targets, [send.action for send in sends], DENIAL_REASONS]

@@ -1,0 +1,1 @@
+"""Follows the data of sources, in a search apart from each main one."""
