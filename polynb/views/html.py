@@ -131,9 +131,9 @@ def _witness(witness: WitnessData, *, is_open: bool) -> str:
     if len(fields) > _MOST_COLUMNS:
         fields = [field for field in fields if any(row.pre.get(field) != row.post.get(field) for row in witness.rows)]
     unchanged = ", ".join(f"{f} = {value_text(value)}" for f, value in witness.initial.items() if f not in fields)
-    extra = [""] if any(row.remarks or row.cascade for row in witness.rows) else []
+    extra = [""] if any(row.remarks or row.details for row in witness.rows) else []
     columns = len(fields) + len(extra) + 2
-    rows = [_row(["step", "input", *map(escape, fields), *extra], "th")]
+    rows = [_row(["step", "proposal" if witness.of_proposals else "input", *map(escape, fields), *extra], "th")]
     rows.append(
         _row(["0", "<i>initial</i>", *(_value(value, value) for value in map(witness.initial.get, fields)), *extra])
     )
@@ -163,12 +163,13 @@ def _witness(witness: WitnessData, *, is_open: bool) -> str:
 
 def _step(row: RowData, fields: Sequence[str], with_remarks: bool) -> str:
     cells = [str(row.number), escape(clip(row.input, 200)), *(_value(row.post.get(f), row.pre.get(f)) for f in fields)]
-    return _row([*cells, escape(clip("; ".join(row.remarks), 200))] if with_remarks else cells)
+    said = _stacked([line for line in ("; ".join(row.remarks), *row.details) if line])
+    return _row([*cells, said] if with_remarks else cells)
 
 
 def _joint_step(row: RowData, with_remarks: bool) -> str:
     cells = [str(row.number), escape(clip(row.input, 200)), _stacked(row.changes)]
-    return _row([*cells, _stacked([*row.cascade, *row.remarks])] if with_remarks else cells)
+    return _row([*cells, _stacked([*row.details, *row.remarks])] if with_remarks else cells)
 
 
 def _stacked(lines: Sequence[str]) -> str:

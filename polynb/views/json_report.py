@@ -3,9 +3,25 @@
 import json
 from collections.abc import Mapping
 
-from polynb.checker.report import Delivery, Entry, FileReport, Instance, Json, Report, SearchReport, Step, Witness
+from polynb.checker.report import (
+    Arrival,
+    Delivery,
+    Entry,
+    FileReport,
+    Flow,
+    Instance,
+    Json,
+    PolicyReport,
+    Report,
+    SearchReport,
+    Stage,
+    Step,
+    Tainted,
+    Witness,
+)
 from polynb.diagnostics import Span
 from polynb.project.document import Document
+from polynb.views.flow_words import bits
 
 Object = dict[str, Json]
 _LARGEST_EXACT = 2**53  # past this, most readers of JSON round a number
@@ -42,6 +58,7 @@ def _file(file: FileReport, document: Document) -> Object:
         "machines": searches("machine"),
         **_optional(
             configurations=searches("configuration"),
+            policies=list(map(_policy, file.policies)),
             warnings=[_entry(entry, document) for entry in file.warnings],
             vacuous=[
                 {"subject": v.subject, "property": v.property, "condition": v.condition, **_position(v.span, document)}
@@ -56,13 +73,11 @@ def _search(search: SearchReport, document: Document) -> Object:
     return {
         search.kind: search.name,
         "verdict": search.verdict,
-        "stages": [
-            {"stage": stage.stage, "status": stage.status, **_optional(verdict=stage.verdict, reason=stage.reason)}
-            for stage in search.stages
-        ],
+        "stages": list(map(_stage, search.stages)),
         "diagnostics": [_entry(entry, document) for entry in search.diagnostics],
         **_optional(
             instance=search.instance and _instance(search.instance),
+            flow=search.flow and _flow(search.flow),
             ruledOut=[_entry(entry, document) for entry in search.ruled_out],
             retrySafe=[{"kind": r.kind, "attempts": r.attempts, "guarantee": r.guarantee} for r in search.retry],
             remarks=list(search.remarks),
@@ -71,9 +86,65 @@ def _search(search: SearchReport, document: Document) -> Object:
     }
 
 
+def _stage(stage: Stage) -> Object:
+    return {"stage": stage.stage, "status": stage.status, **_optional(verdict=stage.verdict, reason=stage.reason)}
+
+
+def _exact(number: int) -> int | str:
+    return number if number <= _LARGEST_EXACT else str(number)
+
+
+def _flow(flow: Flow) -> Object:
+    def about(arrival: Arrival) -> Object:
+        noun = "decision" if arrival.is_decision else "effect"
+        return {"machine": arrival.machine, noun: arrival.name, "class": arrival.audience}
+
+    return {
+        "states": flow.states,
+        "transitions": flow.transitions,
+        "compared": flow.compared,
+        "complete": flow.complete,
+        "reaches": [
+            {**about(each), "tainted": each.tainted, **_optional(witness=each.witness and _witness(each.witness))}
+            for each in flow.arrivals
+        ],
+        "declassifies": [
+            {**about(each), "answers": _exact(each.answers), "bits": bits(each.answers)}
+            for each in flow.arrivals
+            if each.tainted and each.answers
+        ],
+        "countsRead": [
+            {"machine": c.machine, "effect": c.effect, "class": c.audience, "values": c.values, "bits": bits(c.values)}
+            for c in flow.counts
+        ],
+    }
+
+
+def _policy(policy: PolicyReport) -> Object:
+    return {
+        "scope": policy.scope,
+        "policies": list(policy.policies),
+        "verdict": policy.verdict,
+        "stages": list(map(_stage, policy.stages)),
+        "facts": list(policy.facts),
+        "rows": _exact(policy.rows),
+        "trackerStates": policy.tracker_states,
+        "compared": _exact(policy.compared),
+        "complete": policy.complete,
+        "tally": {verdict: _exact(rows) for verdict, rows in policy.tally.items()},
+        "gated": list(policy.gated),
+        **_optional(
+            skips=list(policy.skips),
+            unenforced=list(policy.unenforced),
+            runtimeOnly=list(policy.runtime_only),
+            remarks=list(policy.remarks),
+        ),
+    }
+
+
 def _instance(instance: Instance) -> Object:
     return {
-        "states": instance.states if instance.states <= _LARGEST_EXACT else str(instance.states),
+        "states": _exact(instance.states),
         "transitions": instance.transitions,
         "compared": instance.compared,
         "complete": instance.complete,
@@ -120,9 +191,14 @@ def _witness(witness: Witness) -> Object:
     return {
         "id": witness.id,
         "length": witness.length,
-        "trace": [_step(step) for step in witness.trace],
+        "trace": [_step(step) | _ruling(step, witness) for step in witness.trace],
         **_optional(cycle=witness.cycle, environment=witness.environment, reach=witness.reach),
+        **({"of": "proposals"} if witness.of_proposals else {}),
     }
+
+
+def _ruling(step: Step, witness: Witness) -> Object:
+    return _optional(reason=step.reason) if witness.of_proposals else {}
 
 
 def _step(step: Step) -> Object:
@@ -131,9 +207,14 @@ def _step(step: Step) -> Object:
         "action": step.action,
         "data": step.data,
         "post": step.post,
-        **_optional(claims=step.claims),
+        **_optional(claims=step.claims, taints=list(map(_tainted, step.taints))),
         **(_whereabouts(step) if step.target else {}),
     }
+
+
+def _tainted(tainted: Tainted) -> Object:
+    taint = tainted.taint
+    return {"in": tainted.place, "path": list(tainted.path), "class": taint.audience, "owners": list(taint.owners)}
 
 
 def _whereabouts(step: Step) -> Object:

@@ -10,6 +10,8 @@ from polynb.diagnostics import Severity, Span, Verdict
 from polynb.project.document import NOWHERE, Document, split_lines
 from polynb.views import instances
 from polynb.views.excerpt import Excerpt, excerpt
+from polynb.views.flow_words import flow_notes, taint_lines
+from polynb.views.policy_words import fact_lines, policy_notes, table_text
 from polynb.views.words import counted, input_text, instance_text, refusals_text, step_remarks, visible
 
 
@@ -20,7 +22,7 @@ class RowData(Struct, frozen=True):
     post: dict[str, Json]
     remarks: tuple[str, ...]
     changes: tuple[str, ...] = ()  # in a step of several instances, which is too wide to show whole
-    cascade: tuple[str, ...] = ()
+    details: tuple[str, ...] = ()  # lines under it: a cascade, taints, or a proposal's facts
 
 
 class WitnessData(Struct, frozen=True):
@@ -34,6 +36,7 @@ class WitnessData(Struct, frozen=True):
     numbered: bool = False  # its footnotes cite steps
     instances: tuple[str, ...] | None = None  # the first state, if it is of several instances
     whole: Witness | None = None  # likewise, for its diagram
+    of_proposals: bool = False
 
 
 class EntryData(Struct, frozen=True):
@@ -133,7 +136,7 @@ def entry_data(
 
 
 def witness_data(witness: Witness, longest: int | None = None) -> WitnessData:
-    qualities = [counted(witness.length, "step")]
+    qualities = [counted(witness.length, "proposal" if witness.of_proposals else "step")]
     if witness.environment == "unconstrained":
         qualities.append("environment: unconstrained")
     if witness.reach:
@@ -149,10 +152,11 @@ def witness_data(witness: Witness, longest: int | None = None) -> WitnessData:
         f"fair to {group.name}: {group.status} at {'the start of ' * (group.status != 'taken')}step {group.step + 1}"
         for group in fair_groups(witness)
     )
+    row = _proposal_row if witness.of_proposals else _joint_row if together else _row
     return WitnessData(
         title=f"witness ({', '.join(qualities)})",
         initial=witness.initial,
-        rows=tuple((_joint_row if together else _row)(index + 1, witness.trace[index]) for index in shown),
+        rows=tuple(row(index + 1, witness.trace[index]) for index in shown),
         cycle=None if witness.cycle is None else witness.cycle + 1,
         ending=refusals_text(witness.then) if witness.then else None,
         footnotes=tuple(map(visible, (*(left if waiting else ()), *fairness, *witness.delivery))),
@@ -160,6 +164,7 @@ def witness_data(witness: Witness, longest: int | None = None) -> WitnessData:
         numbered=bool(witness.fairness),
         instances=tuple(instances.state_lines(witness.initial)) if together else None,
         whole=witness if together else None,
+        of_proposals=witness.of_proposals,
     )
 
 
@@ -175,9 +180,13 @@ def fair_groups(witness: Witness) -> list[FairGroup]:
 
 
 def _row(number: int, step: Step) -> RowData:
-    return RowData(
-        number, input_text(step.action, step.data, step.claims), step.pre, step.post, tuple(step_remarks(step))
-    )
+    call = input_text(step.action, step.data, step.claims)
+    return RowData(number, call, step.pre, step.post, tuple(step_remarks(step)), details=tuple(taint_lines(step)))
+
+
+def _proposal_row(number: int, step: Step) -> RowData:
+    said = (visible(step.reason),) if step.reason else ()
+    return RowData(number, visible(step.action), step.pre, step.post, said, details=tuple(fact_lines(step)))
 
 
 def _joint_row(number: int, step: Step) -> RowData:
@@ -189,7 +198,7 @@ def _joint_row(number: int, step: Step) -> RowData:
         step.post,
         tuple(filter(None, remarks)),
         tuple(instances.change_texts(step)),
-        tuple(instances.cascade_lines(step)),
+        (*instances.cascade_lines(step), *taint_lines(step)),
     )
 
 
@@ -216,16 +225,26 @@ def _notes(report: Report, documents: Mapping[str, Document]) -> Iterator[tuple[
     for search in searches:
         for effect in search.retry:
             yield "retry-safe", f"{effect.kind}, {counted(effect.attempts, 'attempt')}: {effect.text}"
+    yield from flow_notes([search.flow for search in searches if search.flow])
     for search in searches:
         for remark in search.remarks:
             yield "", remark
+    for file in report.files:
+        for policy in file.policies:
+            yield from policy_notes(policy)
 
 
 def _covers(files: tuple[FileReport, ...]) -> tuple[CoverData, ...]:
     names = Counter(search.name for file in files for search in file.searches)
-    return tuple(
+    searched = tuple(
         CoverData(search.name if names[search.name] == 1 else f"{file.module}.{search.name}", search.verdict, instance)
         for file in files
         for search in file.searches
         if (instance := instance_text(search))
+    )
+    policies = (policy for file in files for policy in file.policies)
+    return searched + tuple(
+        CoverData(visible(f"policy {', '.join(policy.policies)} (scope {policy.scope})"), policy.verdict, table)
+        for policy in policies
+        if (table := table_text(policy))
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from polynb.views.report_data import UNREACHED, EntryData, ReportData, RowData, WitnessData
-from polynb.views.words import counted, pad, state_text, width
+from polynb.views.words import counted, pad, state_text, value_text, width
 
 
 def report_text(report: ReportData) -> str:
@@ -45,6 +45,9 @@ def witness_lines(witness: WitnessData) -> Iterator[str]:
         yield f"  {UNREACHED}"
     elif witness.instances is not None:
         yield from (f"  {'         ' if at else 'initially'} {line}" for at, line in enumerate(witness.instances))
+    elif witness.of_proposals:
+        if witness.initial:
+            yield f"  initially {', '.join(f'{name} = {value_text(at)}' for name, at in witness.initial.items())}"
     elif not witness.rows:
         yield f"  initially {state_text(witness.initial)}    {witness.ending or ''}".rstrip()
     table = [_cells(row, witness) for row in witness.rows]
@@ -61,9 +64,10 @@ def witness_lines(witness: WitnessData) -> Iterator[str]:
         number = f"{row.number:>{len(str(witness.rows[-1].number))}}. " if witness.numbered else ""
         change = f"{' -> '.join(states)}    " if states else ""
         yield f"  {number}{action}   {change}{'; '.join([*row.changes, *row.remarks, *ending])}".rstrip()
-        yield from (f"    {' ' * len(number)}{line}" for line in row.cascade)
+        yield from (f"    {' ' * len(number)}{line}" for line in row.details)
     yield from witness.footnotes
 
 
 def _cells(row: RowData, witness: WitnessData) -> tuple[str, ...]:
-    return (row.input, state_text(row.pre), state_text(row.post)) if witness.instances is None else (row.input,)
+    stateless = witness.instances is not None or (witness.of_proposals and not witness.initial)
+    return (row.input,) if stateless else (row.input, state_text(row.pre), state_text(row.post))

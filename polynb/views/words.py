@@ -122,7 +122,7 @@ def refusals_text(refusals: tuple[tuple[str, str], ...]) -> str:
 
 def instance_text(search: SearchReport) -> str | None:
     """What a search's verdict covers: `coins in 0..3; 7 states`."""
-    instance = search.instance
+    instance, flow = search.instance, search.flow
     if instance is None:
         return None
     representatives = ", ".join(f"{count} {kind}" for kind, count in instance.representatives.items())
@@ -132,6 +132,7 @@ def instance_text(search: SearchReport) -> str | None:
         ", ".join(f"{name} <= {bound}" for name, bound in (instance.bounds or {}).items()),
         counted(instance.states, "state") + ("" if instance.complete else " (not all)"),
         counted(instance.arrangements, "arrangement") if instance.arrangements else "",
+        flow and f"flow search {counted(flow.states, 'state')}{'' if flow.complete else ' (not all)'}",
         *search.assumptions,
     ]
     return visible("; ".join(filter(None, clauses)))
