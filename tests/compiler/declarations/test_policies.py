@@ -9,12 +9,13 @@ claims Gardener { rank: 0..3, soil: Soil, who: Principal }
 budget purse { cap USD 1 per day }
 machine Bed {
   state { soil: Soil = Dry  dry: bool = true  level: 0..3 = 0
-    rows: map<Soil, bool> = { Dry: true, Wet: true }  sure: Tri = True }
+    rows: map<Soil, bool> = { Dry: true, Wet: true }  sure: Tri = True  crop: string check { "pea", "bean" } = "pea" }
   action Judged(conf: Conf, margin: Conf)  action Lost()
   on Judged { emit open() }
   on Lost { dry' = true }
   effect open() { kind "valve.open"  labels { exec } }
-  decision judge() -> Soil { provider "p"  timeout 1s  ok(r) -> Judged(r.conf, r.margin)  failed -> Lost() }
+  decision judge() -> Soil { provider "p"  labels { read:web }  timeout 1s
+    ok(r) -> Judged(r.conf, r.margin)  failed -> Lost() }
 }
 configuration yard { bed: Bed scope "north"  bounds { transit 1 } }"""
 POLICY = """module rules
@@ -42,7 +43,7 @@ def requiring(condition):
     [
         ("ok", 'effect.kind in { "valve.open", "decision.judge" } && effect.class != "irreversible"'),
         ("ok", 'effect.labels has "admin" implies effect.taint.class == "staff" || effect.items.count <= most'),
-        ("ok", 'send.to == "garden.Bed" && effect.machine == "garden.purse.Budget" && send.scope == "x"'),
+        ("ok", 'send.to == "garden.Bed" && effect.machine == "garden.purse.Budget" && send.scope == "north"'),
         ("ok", 'effect.credential.grantState == "Granted" && effect.channel.kind == effect.route.tier'),
         ("ok", 'step.claims.rank + 1 > 2 && lineage.origin.soil is Dry | Wet && step.mandate.delegate == "a"'),
         ("ok", "!unknown(step.claims.rank) && age(step.claims) < 60 * 1000 && statusAge(step.claims) / 2 < 5"),
@@ -57,6 +58,25 @@ def requiring(condition):
         ("PL1001 audience class", 'effect.items.class == "secret"'),
         ("PL1001 did you mean `garden.Bed`?", 'machine("Bed").dry'),
         ("PL1001 did you mean `garden.Bed`?", 'send.to == "garden.Bad"'),
+        ("PL1001 did you mean `north`?", 'send.scope == "nort"'),
+        ("PL1001 did you mean `Judged`?", 'send.action == "Judge"'),
+        ("PL1001 did you mean `garden.Bed.Lost`?", 'lineage.intent == "Bed.Lost"'),
+        ("PL1001 did you mean `Granted`?", 'effect.credential.grantState != "granted"'),
+        ("PL1001 did you mean `purse`?", 'effect.budget.budget == "pures"'),
+        ("PL1001 did you mean `observed`?", 'effect.items.provenance == "observd"'),
+        ("PL1001 did you mean `bean`?", f'{BED}.crop in {{ "pea", "beans" }}'),
+        ("PL1001 credential", 'effect.credential.name == "mail"'),
+        ("PL1001 route", 'effect.route.route == "triage"'),
+        ("PL1001 tier", 'effect.route.tier == "small"'),
+        ("PL1001 channel", 'effect.channel.name == "chat"'),
+        ("PL1001 kind of channel", 'effect.channel.kind == "smss"'),
+        ("PL1001 kind of message", 'effect.channel.messageKind == "Free"'),
+        ("PL1001 recipient", 'effect.channel.recipientClass == "staff"'),
+        ("PL1001 never runs", 'machine("garden.purse.Budget").spnet > 1'),
+        ("PL1201 group", "unknown(effect.items)"),
+        ("ok", 'unknown(step.claims) || unknown(lineage.origin) || unknown(decision("judge").conf)'),
+        ("PL1204", "1 / effect.items.count > 0"),
+        ("PL1204", "1 / (most - 2) > 0"),
         ("PL1001 did you mean `dry`?", f"{BED}.dyr"),
         ("PL1001 did you mean `judge`?", 'decision("jugde").answer == Wet'),
         ("PL1001 did you mean `effect`?", 'efect.kind == "valve.open"'),
@@ -107,6 +127,8 @@ def test_condition(expected, condition):
         ("PL1201", "= 2", "= 4"),
         ("ok", "= 2", "= 2  var twice: int = most * 2"),
         ("PL1201 constant", "= 2", "= most"),
+        ("PL1201 expected `0..3`", "= 2", "= 2  var twice: 0..3 = most * 2"),
+        ("PL1001", '= "valve.open"', '= later  var later: string = "valve.shut"'),
         ("PL1001", '= "valve.open"', '= "valve.shut"'),
         ("PL1001 no state", "initial Shut", "initial Idle"),
         ("PL1001 no state", "-> Open", "-> Idle"),
@@ -150,3 +172,15 @@ def test_thresholds_reach_the_parameters_that_they_cut():
     conf, margin = compiled(GARDEN, policy).model.machines["garden.Bed"].action("Judged").parameters
     assert conf.policy_comparisons == ((">=", 900), ("!=", 1000))
     assert margin.policy_comparisons == ((">", 250),)
+
+
+@pytest.mark.parametrize(
+    ("expected", "claims", "condition"),
+    [
+        ("ok", "soil: Rock", f"step.claims.soil in {{ Wet, Rock.Slate }} && step.claims.soil == {BED}.soil"),
+        ("PL1001 did you mean `Slate`?", "soil: Rock", "step.claims.soil == Slat"),
+        ("PL1201 different types", "soil: bool", "lineage.origin.soil == Wet"),
+    ],
+)
+def test_claims_that_disagree_on_a_type_hide_no_mistake(expected, claims, condition):
+    assert_only(expected, f"{GARDEN} enum Rock {{ Slate }} claims Mason {{ {claims} }}", requiring(condition))
