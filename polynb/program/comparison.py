@@ -150,6 +150,9 @@ class _Judge:
         # A parent's space holds the parent alone, and cannot take the steps of a search with its children.
         if isinstance(owner, Machine) and is_of_instances(witness):
             return None
+        # Nor can a configuration's take an outcome that only the flow search offers.
+        if entry.stage == "flow" and any(step.via == "outcome" for step in witness.trace):
+            return None
         actions = [each.name for each in owner.actions] if isinstance(owner, Machine) else None
         return replay(witness, self._space(entry), actions, lambda step: self._document(entry, step))
 
@@ -190,6 +193,8 @@ def _removal(entry: Entry, earlier: Owner | None, machine: Owner | None, now: Ed
     """What was taken out of the text, if the finding went with it."""
     if entry.module not in now.digests:
         return f"the module `{entry.module}` is not in the program"
+    if entry.stage == "policy" and entry.node and not now.declares(entry):
+        return f"`{entry.subject}` is gone from the policy"
     if earlier is None:
         return None
     if machine is None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from polynb import checker
 from polynb.checker.options import Options
-from polynb.checker.report import Entry, Report, SearchReport
+from polynb.checker.report import Entry, PolicyReport, Report, SearchReport
 from polynb.compiler import Compilation
 from polynb.diagnostics import Code, Severity, Verdict
 from polynb.model.machines import Machine
@@ -38,7 +38,7 @@ class Edition:
 
     def owner(self, entry: Entry) -> Machine | Configuration | None:
         """The machine or configuration that a finding is about, as this text has it."""
-        model = None if self.refused else self._compilation.model
+        model = None if self.refused or entry.stage == "policy" else self._compilation.model
         modules = (module for module in (model.modules if model else ()) if module.name == entry.module)
         owners = (each for module in modules for each in (module.machines if entry.machine else module.configurations))
         return next((each for each in owners if each.name == _owner(entry)), None)
@@ -58,7 +58,7 @@ class Edition:
 
     def holds(self, entry: Entry) -> bool:
         """Whether it has the machine or configuration of this finding."""
-        return self._search(entry) is not None or self.owner(entry) is not None
+        return bool(self._policies(entry)) or self._search(entry) is not None or self.owner(entry) is not None
 
     def searched(self, entry: Entry) -> bool:
         search = self._search(entry)
@@ -72,12 +72,18 @@ class Edition:
             return "was cut short"
         if entry.stage == "static":
             return None
+        if entry.stage == "policy":
+            policies = self._policies(entry)
+            judged = policies and all(policy.complete and not policy.runtime_only for policy in policies)
+            return None if judged else "did not judge every row of the table"
         search = self._search(entry)
         if search is None:
             return f"had no `{_owner(entry)}`"
         stage = next((stage for stage in search.stages if stage.stage == entry.stage), None)
         if search.instance is None or (stage and stage.reason):
             return "was cut short" if _has(search, Code.BOUND_HIT) else f"did not search `{search.name}`"
+        if entry.stage == "flow" and not (search.flow and search.flow.complete):
+            return "did not finish the flow search" if search.flow else "had no flow search"
         if entry.stage == "retry":  # decided from the text, however little was searched
             return None
         if not search.instance.complete:
@@ -94,12 +100,22 @@ class Edition:
     def vacuity(self, entry: Entry) -> str | None:
         """The condition of this finding's property that is never met."""
         listed = (each for file in self.report.files if file.module == entry.module for each in file.vacuous)
+        if entry.stage == "policy":
+            return next((each.condition for each in listed if f"{each.subject}.{each.property}" == entry.subject), None)
         asked = (_owner(entry), entry.property)
         return next((each.condition for each in listed if (each.subject, each.property) == asked), None)
 
     def lists_every_deadlock(self, entry: Entry) -> bool:
         search = self._search(entry)
         return search is None or not search.unlisted_deadlocks
+
+    def declares(self, entry: Entry) -> bool:
+        """Whether the part of a policy that a finding points at is still in the text."""
+        return any(entry.node in unit.spans for unit in self._compilation.units if unit.name == entry.module)
+
+    def _policies(self, entry: Entry) -> list[PolicyReport]:
+        files = (file for file in self.report.files if file.module == entry.module and entry.stage == "policy")
+        return [policy for file in files for policy in file.policies]
 
     def _search(self, entry: Entry) -> SearchReport | None:
         searches = (search for file in self.report.files if file.module == entry.module for search in file.searches)

@@ -46,9 +46,8 @@ def witness_trace(witness: Witness, entry: Entry, project: Project) -> dict[str,
     # A JSON value does not show whether it is a map or a record, so the types are needed.
     model = compile_documents(project.documents).model
     assert model is not None
-    return witness_itf(
-        witness, f"{entry.module}.{entry.subject}", model.machines.get(f"{entry.module}.{entry.machine}")
-    )
+    machine = None if witness.of_proposals else model.machines.get(f"{entry.module}.{entry.machine}")
+    return witness_itf(witness, f"{entry.module}.{entry.subject}", machine)
 
 
 def graph_frame(graph: WholeGraph) -> pandas.DataFrame:

@@ -12,6 +12,7 @@ from polynb import checker
 from polynb.checker.options import Options
 from polynb.checker.report import Entry, Report, Witness
 from polynb.diagnostics import Severity, Verdict
+from polynb.program.charts import Charts
 from polynb.program.checking import compile_documents
 from polynb.program.display import Output, in_a_kernel, interactive
 from polynb.project.document import Document, Project
@@ -39,6 +40,7 @@ class Pictures:
         self._spaces = {name: space for name, space in spaces.items() if space.count <= _MOST_STATES_KEPT}
         self.casting = casting = Casting(project)
         self._items = items_of(report, _documents(project), casting)
+        self.charts = Charts(report, _documents(project), casting)
         self.atlases = {
             name: _atlas(name, space, report, project, casting, options)
             for name, space in spaces.items()
@@ -74,7 +76,7 @@ class Pictures:
         item = next(item for item in self._items if item.entry is entry)
         atlas = self.atlases.get(item.machine) if item.witness else None
         pictures = [Picture(atlas, atlas.request_for(item.witness))] if atlas else []
-        return view_of([item], self.atlases, pictures, room)
+        return self.charts.for_entry(entry)._onto(view_of([item], self.atlases, pictures, room), [entry])
 
     def _draw_the_large(self) -> None:
         """Makes the report's view while the spaces that are not kept are at hand. Their atlases remember it."""
@@ -127,9 +129,11 @@ def _atlas(
 ) -> Atlas:
     file, search = searches(report)[qualified]
     entries = [*sorted(search.diagnostics, key=lambda entry: entry.severity is not Severity.FINDING), *search.ruled_out]
+    together = space.kind == "configuration"
+    # A configuration's flow search also offers outcomes that its plain search does not.
+    entries = [entry for entry in entries if not (together and entry.stage == "flow")]
     reached: list[Witness] = [entry.witness for entry in entries if entry.witness and not entry.witness.reach]
     # A witness of a machine with its children, or of an instance alone, does not run through these states.
-    together = space.kind == "configuration"
     witnesses = [w for w in reached if (TRANSIT in w.initial if together else w.initial.keys() == set(space.fields))]
     roles = casting.of_configuration(file.module or "", search.name) if together else {}
     # The same states in the same order, whatever it was that ended the first search.

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from polynb import checker
 from polynb.checker.options import Options
-from polynb.diagnostics import did_you_mean
+from polynb.diagnostics import Verdict, did_you_mean
 from polynb.program.checking import check_project, compile_documents
 from polynb.program.limits import BadArgument, options_from
 from polynb.program.report import Report
@@ -21,6 +21,7 @@ from polynb.project.outline import module_name
 
 if TYPE_CHECKING:
     from polynb.compiler import Compilation
+    from polynb.program.charts import Chart
     from polynb.program.graph import Graph
     from polynb.program.pictures import Pictures
 
@@ -107,6 +108,29 @@ class Program:
         It is searched within the limits of the last check, and shows that check's first witness.
         """
         return self._graph(machine, by, self._options)
+
+    def flow(self) -> Chart:
+        """Sources, decisions, effects and gates, with the classes and the leaks that the last check found."""
+        from polynb.program.charts import Chart
+
+        if self.report.verdict is Verdict.REFUSED:
+            raise Refused(self.report)
+        if (flow := self.report._charts.flow) is None:
+            raise NothingToDraw("the program has no source, effect or decision to draw")
+        return Chart(flow, ())
+
+    def policy(self, scope: str | None = None) -> Chart:
+        """The last check's decision table for a scope, which may be left out if only one has a policy."""
+        from polynb.program.charts import Chart
+
+        scopes = list(self.report._charts.scopes)
+        if self.report.verdict is Verdict.REFUSED:
+            raise Refused(self.report)
+        if not scopes:
+            raise NothingToDraw("no policy was checked with this program")
+        if scope not in scopes and (scope is not None or len(scopes) > 1):
+            raise BadArgument("scope", scope, _one_of(scopes, scope))
+        return Chart(None, [self.report._charts.policy(scope or scopes[0])])
 
     def __repr__(self) -> str:
         documents = (*self._project.documents, *self._project.apart)

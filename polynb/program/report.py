@@ -20,8 +20,10 @@ from polynb.views.report_data import MOST_PRINTED_STEPS, EntryData, ReportData, 
 if TYPE_CHECKING:
     import pandas
 
+    from polynb.program.charts import Chart, Charts
     from polynb.program.comparison import Comparison
     from polynb.program.pictures import Pictures
+    from polynb.views.casting import Casting
     from polynb.views.comparison import ComparisonData
     from polynb.views.explorer.saved import View
 
@@ -217,7 +219,9 @@ class Report:
     def to_html(self) -> str:
         """The interactive views as one page that works offline."""
         name = self._project.name or next(iter(self._documents), "polynb")
-        return standalone_html(self._view("full", self._data(0), None, {}), f"{name}: {self.verdict}")
+        return standalone_html(
+            self._view("full", self._data(0), None, {}, self._charts.for_view("full")), f"{name}: {self.verdict}"
+        )
 
     def __str__(self) -> str:
         return text.report_text(self._data(MOST_PRINTED_STEPS))
@@ -232,31 +236,53 @@ class Report:
         from polynb.views import html
         from polynb.views.comparison import comparison_lines
 
-        data = self._data(_DISPLAYED_STEPS)
-        lines = text.verdict_lines(data) if view == "verdict" else [text.report_text(data)]
+        if view in ("flow", "policy") and not self._charts.for_view(view)._lines():
+            view = "witness"  # There is no such chart, and a refusal must still be seen.
+        data, chart = self._data(_DISPLAYED_STEPS), self._charts.for_view(view)
+        lines = [text.report_text(data)] if view not in ("verdict", "flow", "policy") else text.verdict_lines(data)
+        if view in ("flow", "policy"):
+            lines = [*chart._lines(), *lines]
         forms = {"text/plain": "\n".join([*(comparison_lines(comparison) if comparison else ()), *lines])}
         if view == "text":
             return Output(forms, {})
         figures = self._pictures.figures() if self._pictures and view in ("full", "graph") else []
-        page = html.verdict_html if view in ("verdict", "graph") else html.report_html
-        forms["text/html"] = page(data, figures, comparison)
-        return _output(forms, self._view(view, data, comparison, forms), self._pictures)
+        page = html.report_html if view in ("full", "witness") else html.verdict_html
+        forms["text/html"] = page(data, figures, comparison, chart._html())
+        return _output(forms, self._view(view, data, comparison, forms, chart), self._pictures)
 
-    def _view(self, view: str, data: ReportData, comparison: ComparisonData | None, beside: Forms) -> View:
-        from polynb.views.casting import Casting
-        from polynb.views.explorer import assembly
+    def _view(self, view: str, data: ReportData, since: ComparisonData | None, beside: Forms, chart: Chart) -> View:
+        from polynb.views.explorer import assembly, saved
+        from polynb.views.flow_paths import has_path
 
-        casting = self._pictures.casting if self._pictures else Casting(self._project)
-        items = [] if view == "verdict" else assembly.items_of(self._report, self._documents, casting)
+        items = [] if view == "verdict" else assembly.items_of(self._report, self._documents, self._casting)
         if view == "graph":
             items = [item for item in items if item.witness]
-        graphs, room = view in ("full", "graph"), assembly.room_beside(beside)
+        elif view == "flow":
+            items = [item for item in items if has_path(item.entry)]
+        elif view == "policy":
+            items = [item for item in items if item.entry.stage == "policy"]
+        graphs, room = view in ("full", "graph"), assembly.room_beside(beside) - len(saved.encoded(chart._alone()))
+        drawn = (
+            self._pictures.view(items, graphs=graphs, room=room) if self._pictures else assembly.view_of(items, {}, ())
+        )
         return replace(
-            self._pictures.view(items, graphs=graphs, room=room) if self._pictures else assembly.view_of(items, {}, ()),
+            chart._onto(drawn, [item.entry for item in items]),
             verdict=assembly.verdict_of(data),
-            comparison=assembly.comparison_of(comparison) if comparison else None,
+            comparison=assembly.comparison_of(since) if since else None,
             graphs_only=view == "graph",
         )
+
+    @cached_property
+    def _casting(self) -> Casting:
+        from polynb.views.casting import Casting
+
+        return self._pictures.casting if self._pictures else Casting(self._project)
+
+    @cached_property
+    def _charts(self) -> Charts:
+        from polynb.program.charts import Charts
+
+        return self._pictures.charts if self._pictures else Charts(self._report, self._documents, self._casting)
 
     def _data(self, longest: int | None) -> ReportData:
         return report_data(self._report, self._documents, stale=self.stale, longest=longest)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from polynb.checker.report import Json, Witness
-from polynb.compiler import Source, compile_sources
+from polynb.compiler import Compilation, Source, compile_sources
 from polynb.model.evaluator import Evaluator
 from polynb.model.machines import Machine
 from polynb.model.modules import Model
@@ -15,16 +15,19 @@ Roles = Mapping[str, Machine]  # by address
 
 
 class Casting:
-    """It compiles the project again, the first time that several instances are shown."""
+    """It compiles the project again, the first time that several instances, a flow or a policy are shown."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
         self._evaluators: dict[str, Evaluator] = {}
 
     @cached_property
+    def compilation(self) -> Compilation:
+        return compile_sources([Source(each.label, each.text, each.folder) for each in self._project.documents])
+
+    @cached_property
     def _compiled(self) -> tuple[Model, dict[str | None, Document]]:
-        documents = self._project.documents
-        compilation = compile_sources([Source(each.label, each.text, each.folder) for each in documents])
+        compilation, documents = self.compilation, self._project.documents
         assert compilation.model is not None
         labelled = {each.label: each for each in documents}
         return compilation.model, {unit.name: labelled[unit.source.file] for unit in compilation.units}

@@ -34,7 +34,7 @@ def graph_dot(graph: GraphData, *, plain: bool = False) -> str:
     dot = graphviz.Digraph(
         graph_attr={
             "rankdir": "LR" if _row_length(graph, labels) <= _WIDEST_ROW else "TB",
-            "label": _label(["", *footer]),
+            "label": label_of(["", *footer]),
             "fontname": _FONT,
             "fontsize": "10",
             "fontcolor": "#52606d",
@@ -60,14 +60,14 @@ def graph_dot(graph: GraphData, *, plain: bool = False) -> str:
         if node.initial:
             dot.node("start", "", shape="point", width="0.1", height="0.1", color=_INK, fillcolor=_INK)
             dot.edge("start", node.id, color=_INK, weight="8")
-        dot.node(node.id, _label(labels[node.id]), **_node_look(node))
+        dot.node(node.id, label_of(labels[node.id]), **_node_look(node))
     for arrow in graph.arrows:
-        label = None if plain and not arrow.witness_steps else _label(f" {line} " for line in _arrow_lines(arrow))
+        label = None if plain and not arrow.witness_steps else label_of(f" {line} " for line in _arrow_lines(arrow))
         dot.edge(arrow.source, arrow.target, label, **_arrow_look(arrow))
     return str(dot.source)
 
 
-def _label(lines: Iterable[str]) -> str:
+def label_of(lines: Iterable[str]) -> str:
     # Graphviz reads backslash escapes and character entities in a label, and a whole label in <> as markup.
     escaped = (visible(line).replace("\\", "\\\\").replace("&", "&amp;") for line in lines)
     # An empty line crashes the WebAssembly build.

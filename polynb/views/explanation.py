@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from difflib import ndiff
 
 from polynb.checker.report import Json
 from polynb.diagnostics.explanations import Explanation
@@ -23,6 +24,7 @@ def explanation_json(explanation: Explanation) -> dict[str, Json]:
         "advice": explanation.advice,
         "failing": explanation.failing,
         "fixed": explanation.fixed,
+        "files": [{"name": file.name, "failing": file.failing, "fixed": file.fixed} for file in explanation.files],
     }
 
 
@@ -42,6 +44,15 @@ def _paragraphs(explanation: Explanation) -> list[str]:
 
 
 def _programs(explanation: Explanation) -> Iterator[tuple[str, str]]:
-    for title, program in (("A program that has it", explanation.failing), ("The same, fixed", explanation.fixed)):
-        if program:
-            yield title, program.strip("\n")
+    if explanation.failing is None or explanation.fixed is None:
+        return
+    yield "A program that has it", explanation.failing.strip("\n")
+    yield from ((f"Its {file.name}", file.failing.strip("\n")) for file in explanation.files)
+    if explanation.fixed != explanation.failing:
+        yield "The same, fixed", explanation.fixed.strip("\n")
+    for file in explanation.files:
+        if file.fixed != file.failing:
+            yield f"The same {file.name}, fixed", file.fixed.strip("\n")
+    versions = [(explanation.failing, explanation.fixed), *((file.failing, file.fixed) for file in explanation.files)]
+    changes = (line for old, new in versions for line in ndiff(old.splitlines(), new.splitlines()))
+    yield "What changed", "\n".join(line for line in changes if line[0] in "-+")

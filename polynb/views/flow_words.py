@@ -35,6 +35,10 @@ def taint_lines(step: Step) -> list[str]:
 def _place(step: Step, tainted: Tainted) -> str:
     if tainted.place == "data":
         return path_text(tainted.path)
+    if tainted.path[0] == instances.TRANSIT and tainted.place == "post":
+        return f"{step.post[instances.TRANSIT][tainted.path[1]]['action']}({path_text(tainted.path[3:])}) in transit"
+    if tainted.path[0] == instances.TIMERS and tainted.place == "post":
+        return f"timer {tainted.path[2]}({path_text(tainted.path[4:])})"
     if tainted.place == "post":
         return f"{path_text(tainted.path)}'"
     intent = step.intents[int(tainted.path[0])]

@@ -19,6 +19,8 @@ from polynb.views.report_data import MEANINGS, UNREACHED, EntryData, ReportData,
 from polynb.views.words import clip, counted, is_items, value_text
 
 if TYPE_CHECKING:
+    from polynb.views.explorer.saved import Policy
+    from polynb.views.flow_data import FlowData
     from polynb.views.graph_data import GraphData
 
 _MONO = "font-family:Menlo,Consolas,monospace;font-size:13px"
@@ -50,13 +52,18 @@ def block(text: str) -> str:
     return _preformatted(escape(text))
 
 
-def report_html(report: ReportData, figures: Sequence[GraphData] = (), since: ComparisonData | None = None) -> str:
+def report_html(
+    report: ReportData, figures: Sequence[GraphData] = (), since: ComparisonData | None = None, charts: str = ""
+) -> str:
     changes = comparison_html(since) if since else ""
-    return page(_banner(report), changes, *_entries(report.entries), *_notes(report), *map(_figure, figures))
+    return page(_banner(report), changes, *_entries(report.entries), *_notes(report), charts, *map(_figure, figures))
 
 
-def verdict_html(report: ReportData, figures: Sequence[GraphData] = (), since: ComparisonData | None = None) -> str:
-    return page(_banner(report), comparison_html(since) if since else "", *_notes(report), *map(_figure, figures))
+def verdict_html(
+    report: ReportData, figures: Sequence[GraphData] = (), since: ComparisonData | None = None, charts: str = ""
+) -> str:
+    changes = comparison_html(since) if since else ""
+    return page(_banner(report), changes, *_notes(report), charts, *map(_figure, figures))
 
 
 def entry_html(entry: EntryData) -> str:
@@ -69,6 +76,33 @@ def witness_html(witness: WitnessData) -> str:
 
 def graph_html(graph: GraphData) -> str:
     return page(_figure(graph))
+
+
+def flow_html(flow: FlowData) -> str:
+    from polynb.views.flow_data import flow_lines
+    from polynb.views.flow_drawing import flow_dot
+    from polynb.views.layout import LayoutFailed
+    from polynb.views.svg import dot_svg
+
+    try:
+        return _image(dot_svg(flow_dot(flow)), flow.caption)
+    except LayoutFailed:
+        return block("\n".join(flow_lines(flow)))
+
+
+def policy_html(policy: Policy) -> str:
+    from polynb.views.policy_data import printed
+
+    caption, headings, cells = printed(policy)
+    # A style on each of so many cells would double the output.
+    body = "".join(f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in row)}</tr>" for row in cells)
+    head = "".join(f"<th>{escape(heading)}</th>" for heading in headings)
+    rules = "\n".join(f"{line} | {text}" for rule in policy.rules for _, line, text in rule.lines)
+    return (
+        f'<div style="margin-top:8px"><b>{escape(caption)}</b></div><div style="overflow:auto">'
+        f'<table style="{_MONO};margin:4px 0;table-layout:auto"><thead><tr>{head}</tr></thead><tbody>{body}</tbody>'
+        f"</table></div>{f'<details><summary>The rules</summary>{block(rules)}</details>' if rules else ''}"
+    )
 
 
 def _banner(report: ReportData) -> str:

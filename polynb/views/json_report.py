@@ -104,6 +104,7 @@ def _flow(flow: Flow) -> Object:
         "transitions": flow.transitions,
         "compared": flow.compared,
         "complete": flow.complete,
+        **_optional(jointStates=flow.joint_states),
         "reaches": [
             {**about(each), "tainted": each.tainted, **_optional(witness=each.witness and _witness(each.witness))}
             for each in flow.arrivals

@@ -20,13 +20,13 @@ _SHARED = '<svg font-family="Helvetica,Arial,sans-serif" text-anchor="middle" xm
 def graph_svg(graph: GraphData) -> str:
     """Raises `LayoutFailed` if even the plain form cannot be laid out in time."""
     try:
-        return _draw(graph_dot(graph))
+        return dot_svg(graph_dot(graph))
     except LayoutFailed:
-        return _draw(graph_dot(graph, plain=True))
+        return dot_svg(graph_dot(graph, plain=True))
 
 
 @lru_cache(maxsize=64)
-def _draw(dot: str) -> str:
+def dot_svg(dot: str) -> str:
     """A notebook keeps each picture, so what no viewer needs is dropped, and what each text repeats is said once."""
     svg = _NEEDLESS.sub("", lay_out(dot, "dot", _SECONDS))
     svg = _TAG.sub(lambda tag: _GEOMETRY.sub(_rounded, _REPEATED.sub("", tag[0])), svg)

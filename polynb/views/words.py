@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Mapping
 
 from polynb.checker.options import Progress
-from polynb.checker.report import Json, SearchReport, Step
+from polynb.checker.report import Flow, Json, SearchReport, Step
 
 _PLAIN = re.compile(r"[A-Za-z_$][\w$#.-]*(\[\d+\])?")
 _ITEMS = re.compile(r"i[1-9]\d*")
@@ -132,10 +132,15 @@ def instance_text(search: SearchReport) -> str | None:
         ", ".join(f"{name} <= {bound}" for name, bound in (instance.bounds or {}).items()),
         counted(instance.states, "state") + ("" if instance.complete else " (not all)"),
         counted(instance.arrangements, "arrangement") if instance.arrangements else "",
-        flow and f"flow search {counted(flow.states, 'state')}{'' if flow.complete else ' (not all)'}",
+        flow and _flow_text(flow),
         *search.assumptions,
     ]
     return visible("; ".join(filter(None, clauses)))
+
+
+def _flow_text(flow: Flow) -> str:
+    joint = f", {flow.joint_states:,} with its children" if flow.joint_states else ""
+    return f"flow search {counted(flow.states, 'state')}{joint}{'' if flow.complete else ' (not all)'}"
 
 
 def progress_text(progress: Progress) -> str:

@@ -13,7 +13,7 @@ from polynb.views.explorer.atlas import Atlas
 from polynb.views.explorer.traces import Setting, trace_of
 from polynb.views.instances import is_of_instances
 from polynb.views.report_data import MEANINGS, UNREACHED, ReportData, entry_data, listed, searches
-from polynb.views.words import clip, visible
+from polynb.views.words import visible
 
 _MOST_ENTRIES = 100
 # In characters. Witnesses come first, and pictures past each machine's first take what is left of a smaller room.
@@ -35,6 +35,8 @@ class Item(Struct, frozen=True):
 
     @property
     def machine(self) -> str:
+        if self.entry.stage == "policy":
+            return f"{self.entry.module}.policy {self.entry.subject}"
         return self.search or f"{self.entry.module}.{self.entry.machine}"
 
     @property
@@ -206,7 +208,4 @@ def _source(document: Document, lit: Iterator[saved.Lines]) -> saved.Source:
     if len(document.text) > _LONGEST_WHOLE_SOURCE:
         stretches = (range(first, min(last, first + _MOST_LINES_OF_A_HANDLER) + 1) for first, last in set(lit))
         kept = sorted({at for stretch in stretches for at in stretch if at in kept})
-    return saved.Source(
-        visible(document.label),
-        tuple((at, document.place(at).line, visible(clip(lines[at - 1].replace("\t", "    "), 400))) for at in kept),
-    )
+    return saved.source_of(document, lines, kept)

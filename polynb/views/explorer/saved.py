@@ -4,14 +4,16 @@ Saved outputs must open in every later release. So a field may be added if it ha
 renamed or given another meaning.
 """
 
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
 from polynb.checker.report import Json
+from polynb.project.document import Document
 from polynb.views.explorer.changes import Path
-from polynb.views.words import is_items, value_text
+from polynb.views.words import clip, is_items, value_text, visible
 
 MIME = "application/vnd.polynb.v1+json"
 
@@ -53,6 +55,7 @@ class Move(Part, frozen=True):
     handler: Lines | None = None
     refused_at: int = 0
     file: str = ""  # the Source that those lines are in, if it is not the machine's own
+    notes: tuple[str, ...] = ()  # its taints, or what the gate says of a proposal
     # The rest are for a step of several instances.
     target: str = ""
     via: str = "input"
@@ -117,6 +120,7 @@ class Trace(Part, frozen=True):
     # With lifelines, a state maps each address to its fields, and each name in brackets to lines of text.
     lifelines: tuple[Lifeline, ...] = ()
     messages: tuple[Message, ...] = ()
+    proposals: bool = False  # a move is a proposal, its effects are facts, and a state is the trackers'
 
 
 class Hop(Part, frozen=True):
@@ -191,6 +195,58 @@ class Entry(Part, frozen=True):
     excerpt: tuple[str, str, str] | None = None  # before, underlined, after
     machine: int | None = None
     trace: Trace | None = None
+    path: int | None = None  # among the flow's
+
+
+class Place(Part, frozen=True):
+    box: tuple[int, int, int, int]
+    kind: str
+    name: str
+    lines: tuple[str, ...] = ()
+    details: tuple[str, ...] = ()
+
+
+class FlowPath(Part, frozen=True):
+    """Each place and arrow by its number, with the witness's step that reaches it."""
+
+    title: str
+    places: tuple[tuple[int, int], ...]
+    arrows: tuple[tuple[int, int], ...]
+    end: int
+
+
+class Flow(Part, frozen=True):
+    caption: str
+    size: tuple[int, int] = (0, 0)
+    places: tuple[Place, ...] = ()
+    arrows: tuple[Arrow, ...] = ()  # one that nothing tainted takes is `refused`
+    paths: tuple[FlowPath, ...] = ()
+    text: tuple[str, ...] = ()  # in place of a picture that could not be laid out
+
+
+class Column(Part, frozen=True):
+    name: str
+    values: tuple[str, ...]
+    tracker: bool = False
+
+
+class PolicyRow(Part, frozen=True):
+    cells: tuple[int, ...]  # each among its column's values
+    verdict: str
+    reason: str = ""
+    rule: int | None = None
+    warnings: tuple[str, ...] = ()
+    count: int = 1  # the rows that it stands for
+    findings: tuple[str, ...] = ()
+
+
+class Policy(Part, frozen=True):
+    title: str
+    columns: tuple[Column, ...]
+    rows: tuple[PolicyRow, ...]
+    rules: tuple[Source, ...]
+    tally: tuple[tuple[str, int], ...]  # all the rows that were judged, by verdict
+    complete: bool
 
 
 class Cover(Part, frozen=True):
@@ -236,6 +292,16 @@ class View(Part, frozen=True):
     machines: tuple[Machine, ...] = ()
     sources: tuple[Source, ...] = ()
     graphs_only: bool = False  # witnesses are stepped on the graph, with no table or source
+    flow: Flow | None = None
+    policies: tuple[Policy, ...] = ()
+    remarks: tuple[str, ...] = ()
+
+
+def source_of(document: Document, lines: Sequence[str], kept: Iterable[int]) -> Source:
+    return Source(
+        visible(document.label),
+        tuple((at, document.place(at).line, visible(clip(lines[at - 1].replace("\t", "    "), 400))) for at in kept),
+    )
 
 
 def payload(view: View) -> dict[str, Json]:

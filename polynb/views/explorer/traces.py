@@ -1,6 +1,7 @@
 """A witness as its first state and the changes of each step."""
 
 from collections.abc import Callable
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,6 +14,8 @@ from polynb.views.casting import Casting, Roles
 from polynb.views.explorer import saved, sequences
 from polynb.views.explorer.changes import changes
 from polynb.views.explorer.why_not import Table, WhyNot
+from polynb.views.flow_words import taint_lines
+from polynb.views.policy_words import fact_lines
 from polynb.views.report_data import fair_groups
 from polynb.views.words import clip, input_text, step_remarks, value_text, visible
 
@@ -46,9 +49,10 @@ def trace_of(
     # The end is what the reader came for, so it is asked about first, while there is effort to spare.
     refused = [refusals.numbers(why_not(state)) for state in reversed(states)][::-1]
     shown = sequences.shown_states(states) if together else states
+    move = _proposal if witness.of_proposals else partial(_joint_move, setting=setting) if together else _move
     steps = tuple(
         saved.Step(
-            moves.number(_joint_move(witness.trace[index], setting) if together else _move(witness.trace[index])),
+            moves.number(move(witness.trace[index])),
             tuple(
                 (path, value if together else saved.spelt(value)) for path, value in changes(shown[row], shown[row + 1])
             ),
@@ -72,6 +76,7 @@ def trace_of(
         graph,
         sequences.lifelines(witness, setting.roles, setting.casting) if together else (),
         sequences.messages(witness, {index + 1 for index in kept}) if together else (),
+        witness.of_proposals,
     )
 
 
@@ -144,4 +149,13 @@ def _move(step: Step) -> saved.Move:
         tuple(clip(effect, 300) for effect in effects),
         lines_of(step.handler),
         step.refused_at.line if step.refused_at else 0,
+        notes=tuple(clip(line, 300) for line in taint_lines(step)),
+    )
+
+
+def _proposal(step: Step) -> saved.Move:
+    return saved.Move(
+        visible(clip(step.action, 300)),
+        effects=tuple(clip(fact, 300) for fact in fact_lines(step)),
+        notes=(visible(clip(step.reason, 300)),) if step.reason else (),
     )

@@ -2,6 +2,7 @@
 
 import { Cursor } from './cursor';
 import { h, onKeys, set } from './dom';
+import { flowView } from './flow';
 import { GraphPanel } from './graph/panel';
 import { inspectorView } from './inspector';
 import { instanceTableView } from './instance-table';
@@ -25,18 +26,20 @@ export function explorerView(view: View, machine: Machine, entry: Entry | null, 
   const graph = first && (!trace || trace.graph) ? new GraphPanel(machine, first, wanted, cursor, kernel) : null;
   const together = trace !== null && trace.lifelines.length > 0;
   const steps = trace && !view.graphsOnly ? (together ? instanceTableView(cursor, trace) : tableView(cursor)) : null;
+  const path = view.flow?.paths[entry?.path ?? -1];
 
   const element = h(
     'div',
     'pn-explorer',
     trace && h('div', 'pn-bar', stepperView(cursor), steps && steps.filter),
+    view.flow && path ? flowView(view.flow, path, cursor) : null,
     steps && together && sequenceView(cursor, trace),
     steps && cursor.loop > 0 && lassoView(cursor),
     steps && h('div', 'pn-panes', steps.table, source ? sourceView(view.sources, source, cursor, entry?.at ?? 0) : null),
     ...(trace?.remarks ?? []).map(remark => h('div', 'pn-remark', remark)),
     trace && trace.footnotes.length > 0 && h('div', 'pn-remark pn-block', trace.footnotes.join('\n')),
     graph && graph.element,
-    inspectorView(cursor, kernel, machine.name, picked => graph && graph.actionFor(picked))
+    !trace?.proposals && inspectorView(cursor, kernel, machine.name, picked => graph && graph.actionFor(picked))
   );
   if (trace) {
     const by = (rows: number) => () => cursor.goTo(cursor.index + rows);

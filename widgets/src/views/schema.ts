@@ -65,6 +65,7 @@ const move = record({
   handler: maybe(pair),
   refusedAt: count,
   file: words,
+  notes: list(text),
   target: words,
   via: or(text, 'input'),
   call: words,
@@ -86,7 +87,8 @@ const trace = record({
   footnotes: list(text),
   graph: maybe(request),
   lifelines: list(lifeline),
-  messages: list(message)
+  messages: list(message),
+  proposals: flag
 });
 const node = record({
   box: tuple(whole, whole, whole, whole),
@@ -130,7 +132,30 @@ const entry = record({
   at: count,
   excerpt: maybe(tuple(text, text, text)),
   machine: maybe(whole),
-  trace: maybe(trace)
+  trace: maybe(trace),
+  path: maybe(whole)
+});
+const place = record({ box: tuple(whole, whole, whole, whole), kind: text, name: text, lines: list(text), details: list(text) });
+const flowPath = record({ title: text, places: list(pair), arrows: list(pair), end: whole });
+const flow = record({ caption: text, size: maybe(pair), places: list(place), arrows: list(arrow), paths: list(flowPath), text: list(text) });
+// A table may have more rows than a safe integer counts.
+const amount: Reader<number> = given => (typeof given === 'number' ? given : fail('a number'));
+const policyRow = record({
+  cells: list(whole),
+  verdict: text,
+  reason: words,
+  rule: maybe(whole),
+  warnings: list(text),
+  count: or(amount, 1),
+  findings: list(text)
+});
+const policy = record({
+  title: text,
+  columns: list(record({ name: text, values: list(text), tracker: flag })),
+  rows: list(policyRow),
+  rules: list(source),
+  tally: list(tuple(text, amount)),
+  complete: flag
 });
 const verdict = record({
   name: text,
@@ -150,7 +175,10 @@ const view = record({
   moreEntries: count,
   machines: list(machine),
   sources: list(source),
-  graphsOnly: flag
+  graphsOnly: flag,
+  flow: maybe(flow),
+  policies: list(policy),
+  remarks: list(text)
 });
 
 export type Refusal = ReturnType<typeof refusal>;
@@ -166,6 +194,11 @@ export type Scene = ReturnType<typeof scene>;
 export type Source = ReturnType<typeof source>;
 export type Machine = ReturnType<typeof machine>;
 export type Entry = ReturnType<typeof entry>;
+export type Place = ReturnType<typeof place>;
+export type FlowPath = ReturnType<typeof flowPath>;
+export type Flow = ReturnType<typeof flow>;
+export type PolicyRow = ReturnType<typeof policyRow>;
+export type Policy = ReturnType<typeof policy>;
 export type Verdict = ReturnType<typeof verdict>;
 export type Comparison = ReturnType<typeof comparison>;
 export type View = ReturnType<typeof view>;

@@ -14,6 +14,7 @@ export function outcomes(move: Move | null): HTMLElement[] {
   const failure = move && failureOf(move);
   return [
     ...(move?.effects ?? []).map(effect => h('span', 'pn-effect', effect)),
+    ...(move?.notes ?? []).map(note => h('span', 'pn-effect pn-noted', note)),
     ...(failure ? [h('span', 'pn-effect pn-failed', failure)] : [])
   ];
 }
@@ -58,7 +59,8 @@ export function tableView(cursor: Cursor): { filter: HTMLElement; table: HTMLEle
       return body.appendChild(element);
     });
     const names = columns.map(field => h('th', 'pn-mono', field));
-    const head = h('tr', '', h('th', 'pn-count', '#'), h('th', '', 'Action'), ...names, withEffects && h('th', '', 'Effects'));
+    const [moves, effects] = cursor.trace?.proposals ? ['Proposal', 'Facts'] : ['Action', 'Effects'];
+    const head = h('tr', '', h('th', 'pn-count', '#'), h('th', '', moves), ...names, withEffects && h('th', '', effects));
     fill(pane, h('table', '', h('thead', '', head), body));
   }
 
@@ -84,6 +86,6 @@ export function tableView(cursor: Cursor): { filter: HTMLElement; table: HTMLEle
   build();
   cursor.follow(update);
   onWidth(pane, update);
-  const filter = h('div', 'pn-chips', fields.length > 0 && h('span', 'pn-quiet', 'Fields'), ...chips);
+  const filter = h('div', 'pn-chips', fields.length > 0 && h('span', 'pn-quiet', cursor.trace?.proposals ? 'Trackers' : 'Fields'), ...chips);
   return { filter: set(filter, { role: 'group', 'aria-label': 'Fields shown' }), table: pane };
 }

@@ -1,9 +1,11 @@
 // A whole output, from its saved form.
 
-import { counted, h } from './dom';
+import { counted, h, prose } from './dom';
 import { entryView, witnessedView } from './entry';
 import { explorerView } from './explorer';
+import { flowView } from './flow';
 import { failureText, type Kernel } from './kernel';
+import { policyView } from './policy';
 import { type Entry, readView, type View } from './schema';
 import { comparisonView, verdictView } from './verdict';
 
@@ -34,6 +36,11 @@ function contents(view: View, kernel: Kernel, orMessage: (build: () => HTMLEleme
   const element = h('div', 'pn-stack', view.verdict && verdictView(view.verdict), view.comparison && comparisonView(view.comparison));
   for (const entry of view.entries) element.append(ofEntry(entry));
   if (view.moreEntries) element.append(h('div', 'pn-quiet', `and ${counted(view.moreEntries, 'other')}; print the report to see all`));
+  // A finding with a path shows the flow with its witness.
+  if (view.flow && !leading.some(entry => entry?.path != null)) {
+    element.append(h('div', 'pn-explorer', flowView(view.flow, view.flow.paths[0] ?? null, null)));
+  }
+  element.append(...view.policies.map(policyView), ...view.remarks.map(remark => h('div', 'pn-quiet', ...prose(remark))));
   view.machines.forEach((machine, index) => {
     if (!leading[index] && machine.scenes.length) element.append(explorerView(view, machine, null, kernel));
   });

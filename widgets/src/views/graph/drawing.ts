@@ -49,7 +49,7 @@ function nodeElement(node: GraphNode, scene: Scene): SVGGElement {
 }
 
 /** `steps` are the numbers of the witness's steps along the arrow; its badge has room for the longest. */
-function arrowElement({ curve, label, at, refused }: Arrow, steps: number[]): SVGGElement {
+export function arrowElement({ curve, label, at, refused }: Arrow, steps: number[]): SVGGElement {
   const element = svg('g', { class: refused ? 'pn-arrow pn-is-refused' : 'pn-arrow' });
   if (curve.length < 10) return element;
   const [end, tip] = [curve.slice(-4, -2) as Point, curve.slice(-2) as Point];
