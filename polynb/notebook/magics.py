@@ -69,6 +69,7 @@ def register(shell: InteractiveShell) -> None:
         %poly explain PL4003
         %poly graph orders.poly --machine Order --by stage
         %poly load orders.poly      Put the file in this cell, under %%poly.
+        %poly scaffold              Write the price and calibration files that the cells name.
         %poly --help
         """
         try:
@@ -79,7 +80,7 @@ def register(shell: InteractiveShell) -> None:
         if words[:1] == ["load"]:
             _load(shell, words[1:], alone)
         else:
-            _command(shell, words, alone)
+            _command(shell, session, words, alone)
 
     add_completion(shell, notebook)
     if _refuse_comments_above not in shell.input_transformers_cleanup:
@@ -110,12 +111,12 @@ def _load(shell: InteractiveShell, words: list[str], alone: bool) -> None:
     shell.set_next_input("%%poly\n" + document.text.replace("\r\n", "\n").rstrip("\n"), replace=alone)
 
 
-def _command(shell: InteractiveShell, words: list[str], alone: bool) -> None:
+def _command(shell: InteractiveShell, session: Session, words: list[str], alone: bool) -> None:
     from polynb import commands
 
     try:
         with showing_progress(shell, owns_output=alone) as progress:
-            outcome = commands.run(words, commands.Door(progress=progress, shows_pictures=True))
+            outcome = commands.run(words, commands.Door(progress=progress, shows_pictures=True, cells=session.cells))
     except commands.UsageError as misuse:
         raise UsageError(visible(str(misuse))) from None
     if outcome.display:

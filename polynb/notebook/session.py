@@ -18,7 +18,7 @@ from polynb.notebook.underlines import underlines
 from polynb.program import Program
 from polynb.program.history import History
 from polynb.program.limits import BadArgument, options_from
-from polynb.project import Origin, Project
+from polynb.project import Document, Origin, Project
 from polynb.project.cell_line import CellLine
 from polynb.project.cells import Cell, Notebook
 from polynb.project.files import read_source
@@ -41,6 +41,11 @@ class Session:
         self._shell = shell
         self._notebook = notebook
         self._history = History()
+        self._refused_fragments: dict[str | None, Document] = {}
+
+    def cells(self) -> Project:
+        """Every module of the notebook, and apart from them each as a refused `--into` cell would have made it."""
+        return self._notebook.project("", list(self._refused_fragments.values()))
 
     def run(self, line: CellLine, body: str, source: str) -> None:
         """`source` is the whole cell, as the editor has it."""
@@ -69,7 +74,11 @@ class Session:
         refused = report.verdict is Verdict.REFUSED
         # A member that was refused could not be taken out again, so it is never put in.
         unbound = None
-        if not (refused and line.into):
+        if refused and line.into:
+            if not cell.document.faults:
+                self._refused_fragments[cell.module] = cell.document
+        else:
+            self._refused_fragments.pop(cell.module, None)
             self._notebook.keep(cell)
             unbound = self._bind(line.bind_as or (cell.module or "").replace(".", "_"), None if refused else program)
         comparison = self._history.follow(cell.module, report)
