@@ -27,9 +27,9 @@ def report_disclosures(machine: Machine, report: Reporter) -> None:
     if not origins or not risks:
         return
     flows, emits = _flows(machine)
+    reported = set()  # a finding is known by its effect, so each has one
     for origin in origins:
         reached = _reached(origin, flows)
-        reported = set()
         for action, emit in emits:
             filled = [name for name, value in emit.arguments if not reached.isdisjoint(_places(action, value))]
             if filled and emit.effect in risks and emit.effect not in reported:
@@ -51,7 +51,8 @@ def _flows(machine: Machine) -> tuple[dict[_Place, list[_Place]], list[tuple[str
                 emits.append((action.name, statement))
             elif isinstance(statement, Let | Write):
                 target = Read(statement.field) if isinstance(statement, Write) else (action.name, Local(statement.name))
-                for place in _places(action.name, statement.value):
+                key = statement.key if isinstance(statement, Write) else None
+                for place in _places(action.name, statement.value) + (_places(action.name, key) if key else []):
                     flows[place].append(target)
     return flows, emits
 
