@@ -1,5 +1,6 @@
 import hashlib
 import json
+import os
 
 import pytest
 import rfc8785
@@ -161,6 +162,18 @@ def test_route_rule(case, folder):
         ("PL1201 `output`", "prices", {**PRICES, "perMillionTokens": {"input": 1}}),
         ("PL1201", "prices", {**PRICES, "perMillionTokens": {"input": -1, "output": 1}}),
         ("PL1201", "prices", {**PRICES, "v": 2}),
+        ("ok", "prices", {**PRICES, "perMillionTokens": {"input": 1.5e6, "output": 0}, "note": [0.5, 1e300]}),
+        ("ok", "prices", {**PRICES, "source": "HTTPS://P.EXAMPLE", "readOn": "2026-01-31T09:00:00Z"}),
+        ("ok", "prices", json.dumps(PRICES, indent="\t").replace("\n", "\r\n").encode()),
+        ("PL6843 `source` and no date", "prices", {**PRICES, "source": None, "readOn": 20260131}),
+        ("PL1201 millionths", "prices", {**PRICES, "perMillionTokens": {"input": 0.15, "output": 1}}),
+        ("PL1201 millionths", "prices", {**PRICES, "perMillionTokens": {"input": True, "output": 1}}),
+        ("PL1201 millionths", "prices", {**PRICES, "perMillionTokens": {"input": 2**53, "output": 1}}),
+        ("PL1201 malformed", "prices", {**PRICES, "note": float("nan")}),
+        ("PL1201 malformed", "prices", {**PRICES, "model": "\ud800"}),
+        ("PL1201 more than once", "prices", json.dumps(PRICES).replace("{", '{"currency": "EUR", ', 1).encode()),
+        ("PL1201 line 2, column 1", "prices", b'{"v": 1,\n]'),
+        ("PL1201 thousandths", "map", sealed({**CALIBRATION, "points": [[0, 0], [0.9, 0.8]]})),
         ("PL1201 malformed", "prices", []),
         ("PL1201 malformed", "prices", b"{"),
         ("PL1201 malformed", "prices", b"\xff"),
@@ -176,3 +189,26 @@ def test_route_rule(case, folder):
 def test_file_rule(expected, name, content, folder):
     (folder / f"{name}.json").write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
     assert_only(expected, ROUTED, folder=folder)
+
+
+@pytest.mark.parametrize(
+    ("words", "files", "edits"),
+    [
+        (None, {}, ()),
+        (None, {"map": sealed({**CALIBRATION, "decision": "desk.Desk.sort"})}, ()),
+        ("decision 'rank'", {"map": sealed({**CALIBRATION, "decision": "rank"})}, ()),
+        ("every confidence is 0", {"map": sealed({**CALIBRATION, "points": []})}, ()),
+        ("0.000015 USD", {"prices": {**PRICES, "perMillionTokens": {"input": 3, "output": 15}}}, ()),
+        ("0 tokens", {}, ('"map.json"', '"map.json" max tokens 0')),
+    ],
+)
+def test_what_is_valid_but_hardly_meant_earns_a_warning(words, files, edits, folder):
+    for name, content in files.items():
+        (folder / f"{name}.json").write_text(json.dumps(content))
+    [unit] = compiled(edited(ROUTED, *edits), folder=folder).units
+    assert [(found.severity, words in found.message) for found in unit.diagnostics] == [("warning", True)] * bool(words)
+
+
+def test_a_pipe_in_place_of_a_file_is_not_opened(folder):
+    os.mkfifo(folder / "pipe")
+    assert_only("PL1001 a pipe", edited(ROUTED, "map.json", "pipe"), folder=folder)
