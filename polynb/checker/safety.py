@@ -92,7 +92,8 @@ def _report_intents(run: MachineRun) -> None:
     for effect in machine.effects:
         if hit := run.first("not-one", effect.name):
             message = f"`{effect.one}` must hold exactly one item, and a step emits `{effect.name}` with another count"
-            ledger.add(Code.ONE_ITEM_COUNT, effect.name, effect.node, message, run.witness(effect.name, hit))
+            hint = "emit it only where the items' `count == 1`: a retrieval may find none"
+            ledger.add(Code.ONE_ITEM_COUNT, effect.name, effect.node, message, run.witness(effect.name, hit), hint=hint)
 
 
 def _describe_undeliverable(receiver: Receiver, step: Step) -> str:

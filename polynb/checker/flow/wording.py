@@ -70,6 +70,8 @@ def _for_a_memory(taint: Taint, about: str) -> str:
 def _for_a_recipient(shown: Shown, channel: Channel | None) -> str:
     taint = shown.taint
     where = f"channel `{channel.name}`" if channel else f"`{shown.breach.name}`"
+    if not taint.owners and shown.breach.by_claims:
+        return f"the class in the step's claims is the recipient's: emit it only for `{taint.audience}` and above"
     if not taint.owners:
         return f"send something else, or give {where} `audience {taint.audience}` if all who get it have that class"
     if taint.owners == (EVERY_PRINCIPAL,):

@@ -32,6 +32,7 @@ class Breach(NamedTuple):
     node: str
     effect: Effect | None = None
     parameter: str = ""
+    by_claims: bool = False  # the step's claims may give the recipient's class
 
 
 def _claimed(taken: Taken, type_: Type) -> Expr | None:
@@ -90,7 +91,10 @@ class Rules:
             for body in (body for body in bodies_in(value) if shows_items or "count" not in body):
                 taint = scalar(body[TAINT])
                 hidden = ~self._scale.may_read(principal, rank, taint)
-                self._watch(block, hidden, "recipient", effect, name, taint, principal, rank)
+                breach = Breach(
+                    "recipient", self._scale, self._machine, effect.name, effect.node, effect, name, not rank.fixed
+                )
+                self._flowing.watch(block, hidden, breach, taint, principal, rank)
 
     def _recipient_rank(self, taken: Taken, effect: Effect, principal: Expr) -> Expr:
         scale, channel = self._scale, self._flowing.model.module(self._machine.module).expands

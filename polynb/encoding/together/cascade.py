@@ -68,8 +68,7 @@ class Cascade:
     def _follows(self, machine: str, site: Site) -> Delivery | None:
         intent = site.intent
         if isinstance(intent, s.Signal | s.Spawn) and self._is_ours(intent) and intent.action:
-            kin = self.family.children[intent.machine]
-            return intent.machine, kin.machine.action(intent.action), kin.tracker.adopt(site.arguments)
+            return intent.machine, self.family.children[intent.machine].machine.action(intent.action), site.arguments
         return None
 
     def _is_ours(self, intent: s.Signal | s.Spawn) -> bool:
@@ -122,14 +121,13 @@ class Cascade:
 
     def _push_site(self, block: Block, site: Site, intent: s.Signal | s.Spawn, depth: Expr) -> None:
         errand = self._errand(intent)
-        data = errand.kin.tracker.adopt(site.arguments)
         if errand.action:
-            self._cut(block, ~within(self._like(errand) or {}, data), "unbounded data", errand.action.name)
+            self._cut(block, ~within(self._like(errand) or {}, site.arguments), "unbounded data", errand.action.name)
         for position in range(site.key.low, site.key.high + 1):
             key = intent.tag.keys[position]
             with block.when(ir.equal(site.key, position)):
                 if key in errand.kin.keys:
-                    self._push(block, errand, ir.lift(errand.kin.keys.index(key)), depth, data)
+                    self._push(block, errand, ir.lift(errand.kin.keys.index(key)), depth, site.arguments)
                 else:
                     self._cut(block, ir.TRUE, "absent", key)
 
@@ -220,7 +218,6 @@ class Cascade:
             assert isinstance(mirror, Record)
             state = {part.name: kin.fields.read(part.name, instance, _NEXT) for part in mirror.parts}
             data = {"childKey": ir.pick(instance, [number(key) for key in kin.keys]), "childState": state}
-            data = self.family.parent.tracker.adopt(data)
         return action, data
 
     def _deliver(self, block: Block, errand: Errand, instance: Expr, depth: Expr, data: Arguments) -> Expr:
