@@ -27,10 +27,14 @@ def declare_conversation(owner: ModuleScope, channel: tree.Channel) -> MachineSc
     return _declared(source, replace(root, name=name)).machines["Conversation"]
 
 
+def filled(template: str, **parts: object) -> Source:
+    path = _FOLDER / f"{template}.template"
+    return Source(str(path), Template(path.read_text(encoding="utf-8")).substitute(parts))
+
+
 def declare_filled(template: str, **parts: object) -> MachineScope:
     """The one machine of a template, with `parts` in place of its `${…}`."""
-    path = _FOLDER / f"{template}.template"
-    [machine] = _declared(*_parse(path, Template(path.read_text(encoding="utf-8")).substitute(parts))).machines.values()
+    [machine] = _declared(*_parse(filled(template, **parts))).machines.values()
     return machine
 
 
@@ -47,11 +51,11 @@ def _declared(source: Source, root: tree.Module) -> ModuleScope:
 @cache
 def _parsed(kind: str) -> tuple[Source, tree.Module]:
     path = _FOLDER / f"{kind}.poly"
-    return _parse(path, path.read_text(encoding="utf-8"))
+    return _parse(Source(str(path), path.read_text(encoding="utf-8")))
 
 
-def _parse(path: Path, text: str) -> tuple[Source, tree.Module]:
-    root, errors = syntax.parse_around_refusals(text)
+def _parse(source: Source) -> tuple[Source, tree.Module]:
+    root, errors = syntax.parse_around_refusals(source.text)
     if root is None:
-        raise RuntimeError(f"{path} is damaged: {errors[0].message}")
-    return Source(str(path), text), root
+        raise RuntimeError(f"{source.file} is damaged: {errors[0].message}")
+    return source, root

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from polynb.model.host_types import host_types
+from polynb.model.machines import Machine
 from polynb.model.modules import Model
 from polynb.model.types import Data
 
@@ -37,6 +38,19 @@ def read_artefacts(files: Mapping[str, bytes]) -> Model:
         return msgspec.convert({"is": "Model", "modules": list(_put_together(parts))}, Model)
     except (msgspec.ValidationError, LookupError, TypeError, AttributeError) as error:
         raise UnreadableBuild(f"the artefacts of this build do not fit together: {error}") from error
+
+
+def outbox_artefact(machines: Mapping[int, Machine]) -> dict[str, bytes]:
+    """The outbox machine for each number of attempts."""
+    spelt = {str(attempts): _spelt_out(machine) for attempts, machine in sorted(machines.items())}
+    return {"outboxes.json": _json({"v": FORMAT, "outboxes": spelt})}
+
+
+def read_outboxes(files: Mapping[str, bytes]) -> dict[int, Machine]:
+    try:
+        return msgspec.convert(_part(files, "outboxes"), dict[int, Machine], str_keys=True)
+    except msgspec.ValidationError as error:
+        raise UnreadableBuild(f"outboxes.json is not an artefact: {error}") from error
 
 
 def _json(value: Object) -> bytes:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from polynb.checker.build import build
+from polynb.checker.outboxes import runnable
 from polynb.program.checking import compile_documents
 from polynb.project.document import Project
 
@@ -19,7 +19,7 @@ def lowered(project: Project) -> dict[str, bytes]:
     """Empty if the program is refused; its check says why."""
     if not project.documents or any(document.faults for document in project.documents):
         return {}
-    return build(compile_documents(project.documents)).files
+    return runnable(compile_documents(project.documents))
 
 
 def write_build(folder: Path, files: Mapping[str, bytes]) -> None:

@@ -65,7 +65,7 @@ def test_bytes_depend_on_neither_comments_layout_place_nor_hash_seed(tmp_path):
         out = tmp_path / f"build{seed}"
         assert poly("build", tmp_path / name, "--out", out, environment={"PYTHONHASHSEED": str(seed)}).returncode == 0
         builds.append({path.relative_to(out): path.read_bytes() for path in out.rglob("*") if path.is_file()})
-    assert len(builds[0]) == 11
+    assert len(builds[0]) == 12
     assert builds[0] == builds[1]
 
 

@@ -1,0 +1,28 @@
+"""The outbox machines that a build needs beside the program's own."""
+
+from __future__ import annotations
+
+from polynb.checker.build import build
+from polynb.compiler import Compilation, compile_sources
+from polynb.compiler.library import filled
+from polynb.model.build import outbox_artefact
+from polynb.model.modules import Model
+
+
+def outboxes(model: Model) -> dict[int, Compilation]:
+    """By number of attempts. Messages and decisions have one."""
+    attempts = {1, *(effect.retry.attempts for machine in model.machines.values() for effect in machine.effects)}
+    return {count: compile_sources([filled("outbox", attempts=count)]) for count in sorted(attempts)}
+
+
+def runnable(compilation: Compilation) -> dict[str, bytes]:
+    """All the files that a runtime loads, or none if the program is refused."""
+    built = build(compilation)
+    if built.compilation.model is None:
+        return {}
+    machines = {}
+    for attempts, outbox in outboxes(built.compilation.model).items():
+        if (model := build(outbox).compilation.model) is None:
+            raise RuntimeError(f"the outbox machine for {attempts} attempts does not build")
+        [machines[attempts]] = model.machines.values()
+    return built.files | outbox_artefact(machines)

@@ -1,0 +1,1 @@
+"""Runs an admitted build durably: the kernel, the store, the outbox, the gate and the journal."""

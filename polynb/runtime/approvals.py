@@ -1,0 +1,83 @@
+"""A person's approval of an escalated intent."""
+
+from __future__ import annotations
+
+import logging
+from pathlib import Path
+
+from sqlalchemy import Connection, insert, select
+
+from polynb.runtime import pending, schema
+from polynb.runtime.crashes import Commit
+from polynb.runtime.events import json_text
+from polynb.runtime.kernel import Kernel
+from polynb.runtime.lifecycle import move
+from polynb.trust.errors import Refusal
+from polynb.trust.records import Record, as_record, signatory
+
+_LARGEST_RECORD = 65_536
+_log = logging.getLogger("polynb")
+
+
+def approve(kernel: Kernel, given: object) -> str:
+    """Gives the intent's id. A record that does not count changes nothing, is audited, and raises Refusal."""
+    try:
+        return _apply(kernel, as_record(given))
+    except Refusal as refusal:
+        kernel.audit("approval", "refused", str(refusal))
+        raise
+
+
+def _apply(kernel: Kernel, record: Record) -> str:
+    person = signatory(record, "approval", kernel.rings)
+    with kernel.commit(Commit.APPROVAL) as work:
+        if _used(work.connection, record):
+            raise Refusal(f"the escalation {record.subject} was approved before, and an approval counts once")
+        if (intent := pending.find_escalated(work.connection, record.subject)) is None:
+            raise Refusal(f"no escalation that waits has the hash {record.subject!r:.80}; it may have timed out")
+        move(kernel.build, intent, "Approve")
+        intent.escalation, intent.deadline, intent.due_at = None, None, work.now
+        pending.save_intent(work.connection, intent)
+        row = {"kind": record.kind, "subject": record.subject, "record": json_text(record)}
+        work.connection.execute(insert(schema.records), row)
+        body = {"what": "approval", "intent": intent.id, "person": person.name, "record": record}
+        work.append(work.known(intent.run), "observation", body)
+        return intent.id
+
+
+def _used(connection: Connection, record: Record) -> str | None:
+    held = schema.records.c
+    query = select(held.record).where(held.kind == record.kind, held.subject == record.subject)
+    text: str | None = connection.scalar(query)
+    return text
+
+
+class Folder:
+    """Takes the records that people drop in a folder. It leaves the files there, and reads each version once."""
+
+    def __init__(self, kernel: Kernel, path: Path) -> None:
+        self._kernel, self._path = kernel, path
+        self._seen: dict[Path, tuple[int, int]] = {}
+
+    def collect(self) -> None:
+        for file in sorted(self._path.glob("*.json")):
+            try:
+                status = file.stat()
+                if self._seen.get(file) != (version := (status.st_mtime_ns, status.st_size)) and file.is_file():
+                    self._take(file, status.st_size)
+                    self._seen[file] = version
+            except OSError as error:
+                _log.debug("%s was not read: %s", file, error.strerror)
+
+    def _take(self, file: Path, size: int) -> None:
+        try:
+            if size > _LARGEST_RECORD:
+                raise Refusal("it is too large to be a signed record")
+            record = as_record(file.read_text(encoding="utf-8-sig", errors="replace"))
+            with self._kernel.store.reading() as connection:
+                taken_before = _used(connection, record) == json_text(record)
+            if not taken_before:
+                _apply(self._kernel, record)
+        except Refusal as refusal:
+            self._kernel.audit("approval", "refused", f"{file.name}: {refusal}")
+            _log.warning("%s approves nothing: %s", file, refusal)

@@ -1,0 +1,17 @@
+"""What the runtime raises, and what a handler may raise to it."""
+
+
+class RefusedDispatch(Exception):
+    """No step was taken. `reason` is a stable word, such as `unknown-action`."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class StoreError(Exception):
+    """The store could not be opened, read or written. Nothing of the failed call was committed."""
+
+
+class PermanentError(Exception):
+    """Raised by a handler when the target refused for certain and did not act, so that no retry follows."""

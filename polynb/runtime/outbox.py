@@ -1,0 +1,180 @@
+"""Moves one intent or timer on, by one transaction."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Callable
+
+from polynb.model.domains import Input
+from polynb.model.machines import Effect, Keyed
+from polynb.model.types import LARGEST_INTEGER
+from polynb.runtime import gate, pending
+from polynb.runtime.cascade import Delivery, OtherBuild
+from polynb.runtime.crashes import Commit
+from polynb.runtime.endings import Answered, Attempt, Declined, Ending, Returned, Unclear
+from polynb.runtime.facts import Undecided
+from polynb.runtime.kernel import Commitment, Kernel
+from polynb.runtime.lifecycle import deny, move, note
+from polynb.runtime.outcomes import Concluding
+from polynb.runtime.pending import Intent
+from polynb.runtime.runs import Run, Work
+
+LONGEST_WAIT_MS = 3_600_000
+PUT_OFF_MS = 60_000
+
+
+def advance(kernel: Kernel, id_: str, *, may_start: Callable[[str], bool], early: bool = False) -> Attempt | None:
+    """Makes the intent's next move, if it is due or wanted `early`. An attempt is the caller's to finish."""
+    try:
+        with kernel.commit(Commit.VERDICT) as work:
+            intent = pending.find_intent(work.connection, id_)
+            if intent is None or (intent.due_at > work.now and not early):
+                return None
+            if kernel.build.of(work.known(intent.run)) is None:
+                raise OtherBuild(intent.run)
+            intent.waits = None
+            return _next_move(kernel, work, intent, may_start)
+    except (OtherBuild, Undecided) as obstacle:
+        with kernel.commit(Commit.RECOVERY) as work:
+            if intent := pending.find_intent(work.connection, id_):
+                intent.waits, intent.due_at = _why(obstacle), work.now + PUT_OFF_MS
+                pending.save_intent(work.connection, intent)
+        return None
+
+
+def _why(obstacle: Exception) -> str:
+    if isinstance(obstacle, OtherBuild):
+        return f"{str(obstacle)!r} was made under another version of its module, and needs `poly upgrade`"
+    return f"the gate cannot decide: {obstacle}"
+
+
+def _next_move(kernel: Kernel, work: Commitment, intent: Intent, may_start: Callable[[str], bool]) -> Attempt | None:
+    if intent.phase == "Running":
+        work.what = Commit.RECOVERY
+        _conclude(kernel, work, intent, Unclear("timeout"))
+    elif intent.phase == "Escalated" and not intent.life["approved"]:
+        deny(kernel, work, intent, "EscalationTimeout", "escalation-timeout")
+    elif intent.phase == "Allowed" and gate.is_stale(work, intent):
+        _recheck(kernel, work, intent)
+    elif intent.op == "send":
+        _send(kernel, work, intent)
+    elif intent.phase != "Allowed":
+        gate.propose(kernel, work, intent)
+    elif may_start(intent.kind):
+        work.what = Commit.START
+        return _start(kernel, work, intent)
+    return None
+
+
+def _recheck(kernel: Kernel, work: Work, intent: Intent) -> None:
+    move(kernel.build, intent, "Recheck")
+    note(work, intent, "Recheck")
+    if intent.phase == "Denied":
+        Concluding(kernel.steps, work, intent).end("exhausted" if intent.started else "failed", "stale-allow")
+    else:
+        gate.propose(kernel, work, intent)
+
+
+def _send(kernel: Kernel, work: Commitment, message: Intent) -> None:
+    sender, target = work.known(message.run), work.run(message.to) if message.to else None
+    if target is not None and target.machine in message.receivers:
+        if (running := kernel.build.of(target)) is None:
+            raise OtherBuild(target.id)
+        if message.phase != "Allowed" and target.scope != sender.scope:
+            gate.propose(kernel, work, message)
+            return
+        action = running.actions.get(message.name)
+        target = target if action and message.data.keys() == {each.name for each in action.parameters} else None
+    else:
+        target = None
+    work.what = Commit.MESSAGE
+    _deliver(kernel, work, message, sender, target)
+
+
+def _deliver(kernel: Kernel, work: Work, message: Intent, sender: Run, target: Run | None) -> None:
+    """The receiver is in this store, so the attempt and its step commit as one."""
+    if message.phase != "Allowed":
+        move(kernel.build, message, "Propose", "GateAllow")
+    if target is None:
+        move(kernel.build, message, "Start", "HandlerFailedPermanent")
+        body = {"what": "dead-letter", "intent": message.id, "to": message.to, "action": message.name}
+        work.append(sender, "observation", body)
+        pending.drop_intent(work.connection, message)
+    else:
+        move(kernel.build, message, "Start", "HandlerOk", "SettleOk")
+        kernel.steps.deliver(work, message, target)
+
+
+def _start(kernel: Kernel, work: Work, intent: Intent) -> Attempt | None:
+    concluding = Concluding(kernel.steps, work, intent)
+    effect = concluding.effect
+    first = work.now if intent.first_start_at is None else intent.first_start_at
+    deadline = min(work.now + effect.retry.timeout_ms, LARGEST_INTEGER)
+    if isinstance(effect.idempotent, Keyed) and deadline > first + effect.idempotent.window_ms:
+        move(kernel.build, intent, "WindowLapsed")
+        note(work, intent, "WindowLapsed")
+        concluding.end("exhausted", "window-lapsed")
+        return None
+    move(kernel.build, intent, "Start")
+    intent.started += 1
+    intent.first_start_at, intent.lease, intent.needs = first, secrets.token_hex(16), None
+    # The lease has run out only when the deadline has passed.
+    intent.deadline, intent.due_at = deadline, deadline + 1
+    note(work, intent, "Start")
+    pending.save_intent(work.connection, intent)
+    machine = concluding.running.machine.qualified
+    return Attempt(
+        intent.id, intent.run, machine, effect, intent.kind, intent.data, intent.started, intent.lease, deadline
+    )
+
+
+def finish(kernel: Kernel, attempt: Attempt, ending: Ending) -> bool:
+    """False if the attempt has lost its lease, in which case nothing is committed."""
+    with kernel.commit(Commit.END) as work:
+        intent = pending.find_intent(work.connection, attempt.intent)
+        if intent is None or intent.lease != attempt.lease or work.now > attempt.deadline:
+            return False
+        if kernel.build.of(work.known(intent.run)) is None:  # upgraded meanwhile, by another process
+            return False
+        _conclude(kernel, work, intent, ending)
+        return True
+
+
+def _conclude(kernel: Kernel, work: Work, intent: Intent, ending: Ending) -> None:
+    concluding, intent.lease, intent.deadline = Concluding(kernel.steps, work, intent), None, None
+    if isinstance(ending, Returned | Answered):
+        move(kernel.build, intent, "HandlerOk", "SettleOk")
+        note(work, intent, "HandlerOk")
+        if isinstance(ending, Answered):
+            concluding.answered(ending)
+        else:
+            concluding.returned(ending.result)
+        return
+    action = "HandlerFailedPermanent" if isinstance(ending, Declined) or ending.final else "HandlerFailed"
+    move(kernel.build, intent, action)
+    note(work, intent, action, why=ending.why)
+    if intent.phase == "Dead":
+        # A refusal says nothing of an earlier attempt, which may have acted.
+        concluding.end("failed" if isinstance(ending, Declined) and intent.started == 1 else "exhausted", ending.why)
+    else:
+        intent.due_at, intent.needs = work.now + _wait_ms(concluding.effect, intent.started), intent.kind
+        pending.save_intent(work.connection, intent)
+
+
+def _wait_ms(effect: Effect, attempt: int) -> int:
+    return min(effect.retry.base_ms << min(attempt - 1, LONGEST_WAIT_MS.bit_length()), LONGEST_WAIT_MS)
+
+
+def fire(kernel: Kernel, run: str, key: str, *, early: bool = False) -> None:
+    try:
+        with kernel.commit(Commit.TIMER) as work:
+            timer = pending.find_timer(work.connection, run, key)
+            if timer and (early or timer.fires_at <= work.now):
+                pending.disarm(work.connection, run, key)
+                delivery = Delivery(work.known(run), Input(timer.action, timer.data, None), "timer", timer.id)
+                kernel.steps.take(work, delivery, timer.lineage)
+    except OtherBuild as obstacle:
+        with kernel.commit(Commit.RECOVERY) as work:
+            if timer := pending.find_timer(work.connection, run, key):
+                timer.waits = _why(obstacle)
+                pending.arm(work.connection, timer, work.now + PUT_OFF_MS)

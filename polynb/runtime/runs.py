@@ -1,0 +1,130 @@
+"""Instances, and the transaction in which they and their chains change."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import msgspec
+from sqlalchemy import Connection, bindparam, insert, select, update
+
+from polynb.model.types import State
+from polynb.runtime import schema
+from polynb.runtime.events import FORMAT, Body, Event, Kind, hash_of, json_text
+
+
+class Ties(msgspec.Struct, omit_defaults=True, rename="camel"):
+    """What the runtime knows of an instance beside its state."""
+
+    parent: str | None = None
+    key: str | None = None
+    attached: bool = False
+    on_complete: str | None = None
+    on_parent_terminal: str | None = None
+    children: list[str] = []  # the keys of its attached children, in spawn order
+    awaits: str | None = None  # the intent that carries its creation action
+    answers: dict[str, Body] = {}  # the latest of each decision
+
+
+class Run(msgspec.Struct):
+    """An instance, or with no machine one of the runtime's own chains. `module` is its module's digest."""
+
+    id: str
+    machine: str | None
+    module: str = ""
+    scope: str = ""
+    status: Literal["live", "terminal", "poisoned"] = "live"
+    state: State = {}
+    ties: Ties = msgspec.field(default_factory=Ties)
+    steps: int = 0
+    accepted: int = 0
+    seq: int = -1
+    head: str = ""
+
+
+_runs, _events = schema.runs.c, schema.events.c
+_EVENT = select(*(_events[name] for name in Event._fields)).where(_events.run == bindparam("run"))
+_EVENT_AT = _EVENT.where(_events.seq == bindparam("seq"))
+_EVENT_ONCE = _EVENT.where(_events.once == bindparam("once"))
+_RUN = select(schema.runs).where(_runs.id == bindparam("id"))
+_LOCK_RUN = _RUN.with_for_update()
+_ADD_RUN, _ADD_EVENT = insert(schema.runs), insert(schema.events)
+_SAVE_RUN = update(schema.runs).where(_runs.id == bindparam("which"))
+_read_ties = msgspec.json.Decoder(Ties).decode
+
+
+def run_of(row: Any) -> Run:
+    id_, machine, module, scope, status, state, ties, *counts = row
+    return Run(id_, machine, module, scope, status, msgspec.json.decode(state), _read_ties(ties), *counts)
+
+
+def read_run(connection: Connection, id_: str) -> Run | None:
+    row = connection.execute(_RUN, {"id": id_}).first()
+    return run_of(row) if row else None
+
+
+class Work:
+    """One transaction. Runs are read once and changed in memory; `flush` writes them with their new events."""
+
+    def __init__(self, connection: Connection, now: int) -> None:
+        self.connection, self.now = connection, now
+        self._runs: dict[str, Run | None] = {}
+        self._new: set[str] = set()
+        self._changed: dict[str, Run] = {}
+        self._events: list[dict[str, Any]] = []
+
+    def run(self, id_: str) -> Run | None:
+        if id_ not in self._runs:
+            row = self.connection.execute(_LOCK_RUN, {"id": id_}).first()
+            self._runs[id_] = run_of(row) if row else None
+        return self._runs[id_]
+
+    def known(self, id_: str) -> Run:
+        if (run := self.run(id_)) is None:
+            raise LookupError(f"the store has lost the instance {id_!r}")
+        return run
+
+    def add(self, run: Run) -> Run:
+        """It is written with its first event."""
+        self._runs[run.id] = run
+        self._new.add(run.id)
+        return run
+
+    def append(self, run: Run, kind: Kind, body: Body, *, step: int | None = None, once: str | None = None) -> Event:
+        """Any change to a run goes with an event, so this also marks it to be written."""
+        fields = (FORMAT, run.id, run.seq + 1, kind, self.now, json_text(body), run.head or None)
+        event = Event(*fields, hash_of(*fields))
+        run.seq, run.head = event.seq, event.hash
+        self._changed[run.id] = run
+        self._events.append(event._asdict() | {"step": step, "once": once})
+        return event
+
+    def event(self, run: str, seq: int) -> Event | None:
+        self.flush()
+        row = self.connection.execute(_EVENT_AT, {"run": run, "seq": seq}).first()
+        return Event(*row) if row else None
+
+    def first_taken(self, run: str, once: str) -> Event | None:
+        """The committed step that had this action id."""
+        row = self.connection.execute(_EVENT_ONCE, {"run": run, "once": once}).first()
+        return Event(*row) if row else None
+
+    def flush(self) -> None:
+        for run in self._changed.values():
+            row = {
+                "module": run.module,
+                "status": run.status,
+                "state": msgspec.json.encode(run.state).decode(),
+                "ties": json_text(run.ties),
+                "steps": run.steps,
+                "accepted": run.accepted,
+                "seq": run.seq,
+                "head": run.head,
+            }
+            if run.id in self._new:
+                self.connection.execute(_ADD_RUN, row | {"id": run.id, "machine": run.machine, "scope": run.scope})
+                self._new.remove(run.id)
+            else:
+                self.connection.execute(_SAVE_RUN, row | {"which": run.id})
+        if self._events:
+            self.connection.execute(_ADD_EVENT, self._events)
+        self._changed, self._events = {}, []

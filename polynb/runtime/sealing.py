@@ -1,0 +1,93 @@
+"""Signs the head of each chain, and a checkpoint over all the heads, so that a dropped chain shows."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+from sqlalchemy import Connection, delete, insert, or_, select
+
+from polynb.diagnostics import Code
+from polynb.runtime import schema
+from polynb.runtime.events import Event, hash_of, json_text
+from polynb.runtime.store import Store
+from polynb.trust.digests import digest_of_bytes
+from polynb.trust.errors import Refusal
+from polynb.trust.keys import Signer, verifies
+
+_runs, _heads, _events = schema.runs.c, schema.heads.c, schema.events.c
+
+
+def head_digest(store_id: str, run: str, seq: int, hash_: str) -> str:
+    return digest_of_bytes(json_text({"store": store_id, "run": run, "seq": seq, "hash": hash_}).encode())
+
+
+def checkpoint_digest(store_id: str, number: int, chains: int, root: str) -> str:
+    return digest_of_bytes(json_text({"store": store_id, "number": number, "chains": chains, "root": root}).encode())
+
+
+def merkle_root(leaves: Iterable[str]) -> str:
+    """The tree of RFC 6962, over the heads' digests in sorted order, which no database's collation can change."""
+    level = [hashlib.sha256(b"\0" + leaf.encode()).digest() for leaf in sorted(leaves)] or [hashlib.sha256().digest()]
+    while len(level) > 1:
+        pairs = (level[at : at + 2] for at in range(0, len(level), 2))
+        level = [hashlib.sha256(b"\1" + b"".join(pair)).digest() if len(pair) == 2 else pair[0] for pair in pairs]
+    return "sha256:" + level[0].hex()
+
+
+def seal(store: Store, signer: Signer, earlier_keys: Mapping[str, Ed25519PublicKey] = {}) -> None:
+    """Raises Refusal, and signs nothing, unless what is new continues what was signed before."""
+    keys = {**earlier_keys, signer.key_id: signer.key.public_key()}
+    with store.transaction() as connection:
+        unsigned = select(_runs.id, _runs.head).outerjoin(schema.heads, _heads.run == _runs.id)
+        moved = connection.execute(unsigned.where(or_(_heads.seq.is_(None), _heads.seq != _runs.seq))).all()
+        last = connection.execute(select(schema.checkpoints)).first()
+        if last is not None and not moved:
+            return
+        heads = {
+            run: (seq, hash_) for run, seq, hash_ in connection.execute(select(_heads.run, _heads.seq, _heads.hash))
+        }
+        leaves = {run: head_digest(store.id, run, *head) for run, head in heads.items()}
+        _require_checkpoint(store, last, leaves, keys)
+        for run, head in moved:
+            seq = _follow(connection, run, heads.get(run, (-1, None)), head)
+            leaves[run] = head_digest(store.id, run, seq, head)
+            signed = {"key_id": signer.key_id, "sig": signer.sign("head", leaves[run])}
+            connection.execute(delete(schema.heads).where(_heads.run == run))
+            connection.execute(insert(schema.heads), {"run": run, "seq": seq, "hash": head, **signed})
+        number, root = last.number + 1 if last else 1, merkle_root(leaves.values())
+        signature = signer.sign("checkpoint", checkpoint_digest(store.id, number, len(leaves), root))
+        connection.execute(delete(schema.checkpoints))
+        row = {"number": number, "chains": len(leaves), "root": root, "key_id": signer.key_id, "sig": signature}
+        connection.execute(insert(schema.checkpoints), row)
+
+
+def _broken(fault: str) -> Refusal:
+    return Refusal(f"the journal was not signed, as {fault}; `poly journal verify` says more", Code.LEDGER_BROKEN)
+
+
+def _require_checkpoint(store: Store, last: Any, leaves: dict[str, str], keys: Mapping[str, Ed25519PublicKey]) -> None:
+    if last is None:
+        if leaves:
+            raise _broken("it has signed heads and no checkpoint")
+    elif last.key_id not in keys:
+        raise _broken(f"its checkpoint was signed by {last.key_id!r}, which is not a trusted key")
+    else:
+        covered = checkpoint_digest(store.id, last.number, len(leaves), merkle_root(leaves.values()))
+        if not verifies(keys[last.key_id], "checkpoint", covered, last.sig):
+            raise _broken("its heads are not those of its checkpoint")
+
+
+def _follow(connection: Connection, run: str, signed: tuple[int, str | None], head: str) -> int:
+    """The `seq` of the head, once each link from the signed one to it has been tested."""
+    seq, hash_ = signed
+    later = select(*(_events[name] for name in Event._fields)).where(_events.run == run, _events.seq > seq)
+    for event in map(Event._make, connection.execute(later.order_by(_events.seq))):
+        if (event.seq, event.prev) != (seq + 1, hash_) or hash_of(*event[:-1]) != event.hash:
+            raise _broken(f"the chain of {run!r} is broken at event {seq + 1}")
+        seq, hash_ = event.seq, event.hash
+    if hash_ != head:
+        raise _broken(f"the chain of {run!r} does not end where it should")
+    return seq

@@ -1,0 +1,114 @@
+"""Does the work that is due: in the caller's thread, or on workers."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from polynb.runtime import outbox, pending
+from polynb.runtime.crashes import AFTER_HANDLER
+from polynb.runtime.endings import Attempt, Ending
+from polynb.runtime.errors import StoreError
+from polynb.runtime.kernel import Kernel
+
+_BATCH = 64
+_POLL_SECONDS = 0.1  # other processes write to the store too, and the clock need not be the system's
+_log = logging.getLogger("polynb")
+
+
+def _turn(kernel: Kernel, has_room: Callable[[], bool], launch: Callable[[Attempt], object], most: int) -> int:
+    """Moves the oldest due work, and gives how much there was."""
+    with kernel.store.reading() as connection:
+        due = pending.due(connection, kernel.now(), tuple(kernel.performers) if has_room() else (), most)
+    for item in due:
+        if isinstance(item, tuple):
+            outbox.fire(kernel, *item)
+        elif attempt := outbox.advance(kernel, item, may_start=lambda kind: kind in kernel.performers and has_room()):
+            launch(attempt)
+    return len(due)
+
+
+def _perform(kernel: Kernel, attempt: Attempt) -> Ending:
+    ending = kernel.performers[attempt.kind](attempt)
+    kernel.at_point(AFTER_HANDLER)
+    return ending
+
+
+def run_until_idle(kernel: Kernel, most_moves: int) -> None:
+    """Two machines can keep each other busy for ever, so it stops after `most_moves`."""
+
+    def launch(attempt: Attempt) -> bool:
+        return outbox.finish(kernel, attempt, _perform(kernel, attempt))
+
+    while most_moves > 0 and (moved := _turn(kernel, lambda: True, launch, min(most_moves, _BATCH))):
+        most_moves -= moved
+
+
+class Workers:
+    """One thread moves intents and timers, and starts a thread for each attempt, up to `count` at once.
+
+    A handler cannot be stopped from outside. One that outlives its lease gives up its place, so it holds nothing up.
+    """
+
+    def __init__(self, kernel: Kernel, count: int, chores: Sequence[Callable[[], object]] = ()) -> None:
+        self._kernel, self._count, self._chores = kernel, count, chores
+        self._stopping = threading.Event()
+        self._attempts: dict[threading.Thread, Attempt] = {}
+        self._thread = threading.Thread(target=self._schedule, name="polynb-scheduler", daemon=True)
+        self._thread.start()
+
+    def stop(self, grace_seconds: float) -> None:
+        """Starts nothing more, and lets the attempts that are under way end."""
+        self._stopping.set()
+        self._kernel.changed.set()
+        self._thread.join()
+        end = time.monotonic() + grace_seconds
+        while (threads := [each for each in self._leased() if each is not threading.current_thread()]) and (
+            left := end - time.monotonic()
+        ) > 0:
+            threads[0].join(min(left, _POLL_SECONDS))
+
+    def _leased(self) -> list[threading.Thread]:
+        now = self._kernel.now()
+        return [thread for thread, attempt in list(self._attempts.items()) if attempt.deadline >= now]
+
+    def _has_room(self) -> bool:
+        return not self._stopping.is_set() and len(self._leased()) < self._count
+
+    def _schedule(self) -> None:
+        chores_due = 0.0
+        while not self._stopping.is_set():
+            self._kernel.changed.clear()
+            try:
+                if time.monotonic() >= chores_due:
+                    chores_due = time.monotonic() + _POLL_SECONDS
+                    for chore in self._chores:
+                        chore()
+                if not _turn(self._kernel, self._has_room, self._launch, _BATCH):
+                    self._kernel.changed.wait(_POLL_SECONDS)
+            except Exception as error:
+                # Nothing of the failed move was committed, so it is simply due again.
+                _log.error("the workers will try again: %s", error, exc_info=not isinstance(error, StoreError))
+                self._stopping.wait(1)
+
+    def _launch(self, attempt: Attempt) -> None:
+        thread = threading.Thread(target=self._attempt, args=[attempt], name=f"polynb-{attempt.kind}", daemon=True)
+        self._attempts[thread] = attempt
+        thread.start()
+
+    def _attempt(self, attempt: Attempt) -> None:
+        try:
+            ending = _perform(self._kernel, attempt)
+            # The result is worth keeping while the lease lasts. After that the scheduler counts the attempt as unclear.
+            while self._kernel.now() <= attempt.deadline:
+                with suppress(StoreError):
+                    outbox.finish(self._kernel, attempt, ending)
+                    return
+                if self._stopping.wait(_POLL_SECONDS):
+                    return
+        finally:
+            del self._attempts[threading.current_thread()]
+            self._kernel.changed.set()

@@ -1,0 +1,1 @@
+"""Digests, keys, signed records, and the formats of the manifest and the certificate."""

@@ -1,0 +1,11 @@
+"""How a command, an admission or a load says no."""
+
+from polynb.diagnostics import Code
+
+
+class Refusal(Exception):
+    """The message names the file, key or record at fault. `code` is the diagnostic code, where there is one."""
+
+    def __init__(self, message: str, code: Code | None = None) -> None:
+        super().__init__(f"{code.value} {code.name}: {message}" if code else message)
+        self.message, self.code = message, code
