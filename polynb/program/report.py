@@ -236,31 +236,26 @@ class Report:
         from polynb.views import html
         from polynb.views.comparison import comparison_lines
 
-        if view in ("flow", "policy") and not self._charts.for_view(view)._lines():
-            view = "witness"  # There is no such chart, and a refusal must still be seen.
         data, chart = self._data(_DISPLAYED_STEPS), self._charts.for_view(view)
-        lines = [text.report_text(data)] if view not in ("verdict", "flow", "policy") else text.verdict_lines(data)
+        lines = text.verdict_lines(data) if view == "verdict" else [text.report_text(data)]
         if view in ("flow", "policy"):
             lines = [*chart._lines(), *lines]
         forms = {"text/plain": "\n".join([*(comparison_lines(comparison) if comparison else ()), *lines])}
         if view == "text":
             return Output(forms, {})
         figures = self._pictures.figures() if self._pictures and view in ("full", "graph") else []
-        page = html.report_html if view in ("full", "witness") else html.verdict_html
-        forms["text/html"] = page(data, figures, comparison, chart._html())
+        if view in ("verdict", "graph"):
+            forms["text/html"] = html.verdict_html(data, figures, comparison)
+        else:
+            forms["text/html"] = html.report_html(data, figures, comparison, chart._html())
         return _output(forms, self._view(view, data, comparison, forms, chart), self._pictures)
 
     def _view(self, view: str, data: ReportData, since: ComparisonData | None, beside: Forms, chart: Chart) -> View:
         from polynb.views.explorer import assembly, saved
-        from polynb.views.flow_paths import has_path
 
         items = [] if view == "verdict" else assembly.items_of(self._report, self._documents, self._casting)
         if view == "graph":
             items = [item for item in items if item.witness]
-        elif view == "flow":
-            items = [item for item in items if has_path(item.entry)]
-        elif view == "policy":
-            items = [item for item in items if item.entry.stage == "policy"]
         graphs, room = view in ("full", "graph"), assembly.room_beside(beside) - len(saved.encoded(chart._alone()))
         drawn = (
             self._pictures.view(items, graphs=graphs, room=room) if self._pictures else assembly.view_of(items, {}, ())

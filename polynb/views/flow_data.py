@@ -10,6 +10,7 @@ from polynb.checker.report import Arrival, Entry, Report
 from polynb.model.machines import Effect
 from polynb.model.modules import Model
 from polynb.model.plans import title
+from polynb.model.proposals import proposals
 from polynb.views import flow_paths
 from polynb.views.flow_routes import Kind, Stop, effects_of, routes_of
 from polynb.views.flow_words import bits_text, count_text, highest, reading_text, release_text
@@ -86,7 +87,11 @@ class _Chart:
         }
         self._sources = {Stop("source", m.name, each.name): each for m in model.modules for each in m.sources}
         self._ranks = {name: rank for module in model.modules for rank, name in enumerate(module.audience)}
-        self._gates = {stop: gate for stop in self._effects if (gate := self._gate(stop))}
+        self._gates: dict[Stop, dict[str, str]] = {}  # the policies that name an effect, and by which kind
+        for scope, policy in self._policies.items():
+            for stop, kind in self._proposed(scope):
+                if kind in policy.gated:
+                    self._gates.setdefault(stop, {})[", ".join(policy.policies)] = kind
 
     def data(self) -> FlowData:
         paths = list(self._paths())
@@ -121,20 +126,14 @@ class _Chart:
     def _arrival(self, stop: Stop) -> Arrival | None:
         return self._arrivals.get((stop.owner, stop.name, stop.kind == "decision")) if stop in self._effects else None
 
-    def _scopes(self, machine: str) -> list[str]:
-        groups = (group for m in self._model.modules for each in m.configurations for group in each.groups)
-        return [self._machines[machine].module, *(group.scope for group in groups if group.machine == machine)]
-
-    def _gate(self, stop: Stop) -> str:
-        """The policies that name its kind."""
-        effect = self._effects[stop]
-        asked = [(scope, effect.kind) for scope in self._scopes(stop.owner)]
-        if effect.asks and (route := effect.asks.route):
-            asked.append((f"{self._machines[stop.owner].module}.{route}", f"route.{route}.call"))
-        policies = ((self._policies.get(scope), kind) for scope, kind in asked)
-        return ", ".join(
-            dict.fromkeys(n for each, kind in policies if each and kind in each.gated for n in each.policies)
-        )
+    def _proposed(self, scope: str) -> Iterator[tuple[Stop, str]]:
+        """Each effect and decision that crosses the scope's gate, with each kind that it has there."""
+        for proposal in proposals(self._model, scope):
+            if effect := proposal.effect:
+                yield (
+                    Stop("decision" if effect.asks else "effect", proposal.machine.qualified, effect.name),
+                    proposal.kind,
+                )
 
     def _way(self, source: Stop, target: Stop) -> list[Stop]:
         """A gate stands between an effect and the world, which for a retrieval or a `remember` is its source."""
@@ -199,9 +198,9 @@ class _Chart:
                 yield entry, self._through_gates(path)
 
     def _kinds(self, entry: Entry) -> dict[Stop, str]:
-        """The effects in the scopes that the entry's file governs."""
-        scopes = {each.scope for file in self._report.files if file.module == entry.module for each in file.policies}
-        return {stop: each.kind for stop, each in self._effects.items() if scopes & {*self._scopes(stop.owner)}}
+        """Those of the scopes that the entry's file governs."""
+        scopes = (each.scope for file in self._report.files if file.module == entry.module for each in file.policies)
+        return {stop: kind for scope in scopes for stop, kind in self._proposed(scope)}
 
     def _through_gates(self, path: flow_paths.Path) -> flow_paths.Path:
         direct, last = dict(path.routes), path.stops[path.end]
@@ -228,7 +227,8 @@ class _Chart:
         elif stop.kind == "gate":
             kind, _, effect = stop.name.partition(" ")
             behind = Stop("decision" if kind == "decision" else "effect", stop.owner, effect)
-            name, details = self._gates[behind], [f"An obligation names `{self._effects[behind].kind}`."]
+            name = ", ".join(self._gates[behind])
+            details = [f"An obligation names `{kind}`." for kind in dict.fromkeys(self._gates[behind].values())]
         elif stop.kind == "outside":
             details = ["Recipients, services and models: whatever an `egress:` label reaches."]
         else:

@@ -5,7 +5,6 @@ from functools import cache
 from typing import NamedTuple
 
 from polynb.checker.report import Entry, Step, Witness
-from polynb.diagnostics import Code
 from polynb.views.flow_routes import Route, Stop
 
 
@@ -18,7 +17,7 @@ class Path(NamedTuple):
 
 
 def has_path(entry: Entry) -> bool:
-    about_flow = entry.stage == "flow" or entry.code == Code("PL7001")
+    about_flow = entry.stage == "flow" or entry.code == "PL7001"
     return about_flow and entry.witness is not None and bool(entry.witness.trace)
 
 

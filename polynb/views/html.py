@@ -59,11 +59,8 @@ def report_html(
     return page(_banner(report), changes, *_entries(report.entries), *_notes(report), charts, *map(_figure, figures))
 
 
-def verdict_html(
-    report: ReportData, figures: Sequence[GraphData] = (), since: ComparisonData | None = None, charts: str = ""
-) -> str:
-    changes = comparison_html(since) if since else ""
-    return page(_banner(report), changes, *_notes(report), charts, *map(_figure, figures))
+def verdict_html(report: ReportData, figures: Sequence[GraphData] = (), since: ComparisonData | None = None) -> str:
+    return page(_banner(report), comparison_html(since) if since else "", *_notes(report), *map(_figure, figures))
 
 
 def entry_html(entry: EntryData) -> str:

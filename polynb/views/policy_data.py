@@ -31,7 +31,7 @@ def policy_data(policy: PolicyReport, file: FileReport, document: Document, span
                 tuple(column.number(clip(cell, 80)) for column, cell in zip(values, cells, strict=True)),
                 row.verdict,
                 visible(row.reason or ""),
-                nodes.number(row.node) if row.node in spans else None,
+                nodes.number(row.node) if row.node and row.node in spans else None,
                 tuple(map(visible, row.warnings)),
                 row.count,
                 tuple(map(visible, broken[number])),

@@ -77,20 +77,20 @@ def whole_dot(graph: WholeGraph) -> str:
     """One node for each state and one arrow for each accepted input, with no label cut short."""
     import graphviz
 
-    from polynb.views.dot import _label
+    from polynb.views.dot import label_of
 
     dot = graphviz.Digraph(node_attr={"shape": "box", "style": "rounded"})
     for number, node in enumerate(graph.nodes()):
         lines = [f"{name}: {value_text(value)}" for name, value in node.values.items()]
-        dot.node(f"s{number}", _label([*lines, *_mark_lines(node)]))
+        dot.node(f"s{number}", label_of([*lines, *_mark_lines(node)]))
     dangling = 0
     for edge in graph.edges():
         if edge.target is None:
             dangling += 1
         else:
-            dot.edge(f"s{edge.source}", f"s{edge.target}", _label([edge.attributes["label"]]))
+            dot.edge(f"s{edge.source}", f"s{edge.target}", label_of([edge.attributes["label"]]))
     left_out = f"; left out: {counted(dangling, 'step')} to states that were not searched" if dangling else ""
-    dot.graph_attr["label"] = _label([graph.caption + left_out])
+    dot.graph_attr["label"] = label_of([graph.caption + left_out])
     return str(dot.source)
 
 

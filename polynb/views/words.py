@@ -132,7 +132,7 @@ def instance_text(search: SearchReport) -> str | None:
         ", ".join(f"{name} <= {bound}" for name, bound in (instance.bounds or {}).items()),
         counted(instance.states, "state") + ("" if instance.complete else " (not all)"),
         counted(instance.arrangements, "arrangement") if instance.arrangements else "",
-        flow and _flow_text(flow),
+        _flow_text(flow) if flow else "",
         *search.assumptions,
     ]
     return visible("; ".join(filter(None, clauses)))
