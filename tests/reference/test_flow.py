@@ -3,6 +3,7 @@
 import pytest
 
 from polynb.reference import Finding, Input
+from polynb.reference.flow_rules import Arrival
 from tests.reference import programs, systems
 from tests.support.known_answers import CASES
 
@@ -325,3 +326,10 @@ def test_replay_refuses_a_wrong_witness():
     assert letter.replay_flow(unswitched) == "its end does not show PL6831 for `mail`"
     assert "not offered" in letter.replay_flow(leak._replace(inputs=(Input("Begin", {"person": "p9"}),)))
     assert "is cut" in alone(ASKS).replay_flow(Finding("PL3901", "staff", (Input("Staff", {}),) * 5))
+
+
+def test_the_path_of_a_highest_class_replays():
+    letter = case("cross-account-leak")
+    path = letter.flow().highest["decide", "word"].inputs
+    assert letter.replay_flow(Finding("highest", Arrival("decide", "word", 1, "patient", True), path)) is None
+    assert letter.replay_flow(Finding("highest", Arrival("decide", "word", 2, "doctor", True), path))
