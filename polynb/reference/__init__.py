@@ -13,6 +13,8 @@ It takes for granted that the program has passed the static rules. In reading or
     family                            a parent with its attached children
     layout, parts, configuration      instances that exchange messages
     progress                          their liveness
+    policy_values, facts, policy      the gate of a scope, with `policy_paths` for its paths to the outside
+    artefacts                         the build, read back against the source
     taint, flow_rules                 taints, and what one step does with them
     flow_graphs, flow                 the flow search of a machine, a family and a configuration
     policy_values, facts              a policy's conditions, in three values

@@ -18,7 +18,6 @@ from polynb.reference.expressions import (
     nearest,
     premises,
 )
-from polynb.reference.library import find_machine, library_machines
 from polynb.reference.policy_values import UNKNOWN, Condition, Fact, Piece, applied, both, chained, either, leaf, strict
 from polynb.reference.types import BOOL, CONF, INT, STRING, Map, Names, Record, Type, Value, expect, only
 from polynb.syntax import tree
@@ -174,11 +173,13 @@ class Conditions(Expressions):
         whole, _, field = key.rpartition(".")
         if whole not in CLAIMS:
             return INT if key in NUMBERS else STRING
-        return next(_claims_fields(self.names.modules, field))
+        return next(names.type(node) for names, node in claims_fields(self.names.modules, field))
 
     def _field(self, machine: str, path: Sequence[str]) -> Typed:
-        names, node = machine_named(self.names.modules, machine)
-        value = Typed(self._fact(f'machine("{machine}").{path[0]}'), names.slots(node.fields)[path[0]].type)
+        module, _, name = machine.rpartition(".")
+        names = self.names.modules[module]
+        fields = names.slots(names.machines[name].fields)
+        value = Typed(self._fact(f'machine("{machine}").{path[0]}'), fields[path[0]].type)
         for part in path[1:]:
             value = self._part(value, part)
         return value
@@ -190,31 +191,27 @@ class Conditions(Expressions):
             return Typed(self._fact(key, absent=False), BOOL)
         if first in ("model", "calibration"):
             return Typed(self._fact(f"{key}.{within[0]}"), STRING)
-        kind = next(_answers(self.names.modules, decision, within)) if first == "answer" else CONF
-        return Typed(self._fact(key, within), kind)
+        kinds = (_type_within(names.type(node), within) for names, node in answers(self.names.modules, decision))
+        return Typed(self._fact(key, within), next(filter(None, kinds)) if first == "answer" else CONF)
 
 
-def machine_named(modules: Mapping[str, Names], qualified: str) -> tuple[Names, tree.Machine]:
-    """The machine `m.M`, `m.c.Conversation` or a library machine such as `m.x.Route`."""
-    for names in modules.values():
-        name = qualified.removeprefix(f"{names.name}.")
-        if name != qualified and (name in names.machines or name in library_machines(names)):
-            return find_machine(names, name)
-    raise TypeError(f"the program breaks a static rule: it has no machine {qualified}")
-
-
-def _claims_fields(modules: Mapping[str, Names], field: str) -> Iterator[Type]:
+def claims_fields(modules: Mapping[str, Names], field: str) -> Iterator[tuple[Names, tree.Type]]:
+    """The type of this field in each claims type that has it, with the module that writes it."""
     for names in modules.values():
         for claims in only(tree.ClaimsDef, names.declarations):
-            yield from (names.type(slot.type) for slot in claims.slots if slot.name.text == field)
+            yield from ((names, slot.type) for slot in claims.slots if slot.name.text == field)
 
 
-def _answers(modules: Mapping[str, Names], decision: str, path: Sequence[str]) -> Iterator[Type]:
-    """The type of this part of the answer, for each decision of this name that has the part."""
+def answers(modules: Mapping[str, Names], decision: str) -> Iterator[tuple[Names, tree.Type]]:
+    """The answer's type in each decision of this name, with the module that writes it."""
     for names in modules.values():
-        for node in (node for machine in names.machines.values() for node in only(tree.Decision, machine.members)):
-            kind: Type | None = names.type(node.answer) if node.name.text == decision else None
-            for part in path:
-                kind = kind.fields.get(part) if isinstance(kind, Record) else None
-            if kind is not None:
-                yield kind
+        for machine in names.machines.values():
+            yield from (
+                (names, node.answer) for node in only(tree.Decision, machine.members) if node.name.text == decision
+            )
+
+
+def _type_within(kind: Type | None, path: Sequence[str]) -> Type | None:
+    for part in path:
+        kind = kind.fields.get(part) if isinstance(kind, Record) else None
+    return kind

@@ -141,16 +141,18 @@ class Policy:
                 case tree.Obligation(body=tree.Tracker() as tracker):
                     self.initial[name] = tracker.initial.text
                     self._add(Tracker(name, tracker, compiler))
-                case tree.Obligation(body=tree.Rule() as rule):
-                    self._add(Rule(name, rule, compiler))
-                case tree.Obligation(body=tree.Always(condition)):
-                    self._add(Rule(name, tree.Rule(None, condition, "deny", None, span=entry.span), compiler))
+                case tree.Obligation(body=tree.Rule() | tree.Always() as rule):
+                    self._add(Rule(name, as_rule(rule), compiler))
 
     def _add(self, obligation: Rule | Tracker) -> None:
         first = len(self.conditions)
         self.obligations.append(obligation)
         self.conditions += obligation.conditions
         self._places.append(slice(first, len(self.conditions)))
+
+
+def as_rule(node: tree.Rule | tree.Always) -> tree.Rule:
+    return node if isinstance(node, tree.Rule) else tree.Rule(None, node.condition, "deny", None, span=node.span)
 
 
 def on_unknown(rule: tree.Rule) -> str:

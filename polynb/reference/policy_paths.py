@@ -18,6 +18,11 @@ REGIONS = {
 }
 
 
+def requests_of(machine: tree.Machine) -> list[tree.Effect | tree.Decision]:
+    """Its effects, then its decisions."""
+    return [*only(tree.Effect, machine.members), *only(tree.Decision, machine.members)]
+
+
 def labels_of(node: tree.Effect | tree.Decision, names: Names) -> list[str]:
     """As written, or those that follow from the source that it uses."""
     if only(tree.RememberLine, node.lines):
@@ -56,7 +61,7 @@ def _proposals(modules: Mapping[str, Names], scope: str) -> Iterator[tuple[list[
     inside = _machines_in(modules, scope)
     for names in modules.values():
         for name, machine in names.machines.items():
-            for node in [*only(tree.Effect, machine.members), *only(tree.Decision, machine.members)]:
+            for node in requests_of(machine):
                 if names.qualify(name) in inside or scope in map(names.qualify, _used(node, names)):
                     yield _kinds(node), labels_of(node, names)
 

@@ -11,7 +11,7 @@ from polynb.reference.types import Data, Value
 
 Truth = bool | None
 Join = Callable[..., Value]
-Place = tuple[str | int, ...]
+Place = tuple[Value, ...]  # Fields and keys, outermost first.
 
 
 class Missing(Enum):

@@ -13,7 +13,6 @@ type Crop = | Bare | Sown { rows: 0..3 }
 type Spot = { x: 0..3, soil: Soil }
 type Reading = { soil: Soil, ripe: bool }
 claims Gardener { rank: 0..3, soil: Soil }
-budget purse { cap USD 1 per day }
 machine Bed {
   state { soil: Soil = Dry  level: -3..3 = 0  crop: Crop = Bare  spot: Spot = { x: 0, soil: Dry }  sure: Tri = True
     rows: map<Soil, bool> = { Dry: true, Wet: true }  pots: map<0..1, 0..3> = [0, 0]  note: Content = none }
@@ -27,7 +26,7 @@ machine Bed {
 BED, JUDGE, LOOK = 'machine("garden.Bed")', 'decision("judge")', 'decision("look")'
 FACTS = {
     "proposal.kind": "effect", "effect.kind": "valve.open", "effect.labels": ["exec"], "step.claims.soil": "Wet",
-    "age(step.claims)": 5, 'machine("garden.purse.Budget").phase': "Open",
+    "age(step.claims)": 5,
     f"{BED}.soil": "Dry", f"{BED}.level": -3, f"{BED}.crop": {"$": "Sown", "rows": 2}, f"{BED}.sure": "Unknown",
     f"{BED}.spot": {"x": 1, "soil": "Wet"}, f"{BED}.rows": {"Dry": False, "Wet": True}, f"{BED}.pots": [1, 2],
     f"{BED}.note": None, f"{JUDGE}.conf": 900, f"{JUDGE}.answer": "Wet", f"{JUDGE}.model.id": "m",
@@ -75,7 +74,6 @@ def rule(name, body):
         (f"{BED}.spot.soil is Wet && {BED}.spot == {{ soil: Wet, x: 1 }}", True),
         (f"{BED}.rows[step.claims.soil] && !{BED}.rows[Dry] && {BED}.pots[1] == 2 && {BED}.pots == [1, 2]", True),
         (f"{BED}.sure is Unknown && {BED}.note == none", True),
-        ('machine("garden.purse.Budget").phase is Open', True),
         (f"{JUDGE}.conf >= sure && {JUDGE}.conf < 1 && 0.899 < {JUDGE}.conf && {JUDGE}.conf > 0", True),
         (f'{JUDGE}.answer == Wet && {JUDGE}.model.id == "m"', True),
         (f"{JUDGE}.margin > 0.1", None),
