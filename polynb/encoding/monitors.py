@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from polynb.encoding.alone import Alone
+from polynb.encoding.inputs import arguments_at
 from polynb.encoding.intents import effect_of, kind_of
 from polynb.encoding.judging import Watchers
 from polynb.encoding.main_search import answer_of
 from polynb.encoding.steps import Taken
+from polynb.encoding.symbolic import same
 from polynb.engine import ir
 from polynb.engine.ir import Expr
 from polynb.engine.system import Block, Register, Result, Slots
@@ -54,11 +56,22 @@ class AdjudicationSearch(Alone):
     def __init__(self, environment: Environment, initial: State | None, decision: Effect) -> None:
         super().__init__(environment, initial)
         self.broken = self.system.add_watcher()
+        answer = answer_of(decision)
+        constants = {each.parameter: each.constant for each in answer.fillings if each.reply is None}
         for offering in environment.offerings:
-            if offering.action.name != answer_of(decision).action:  # after an answer, nothing is early
-                with self.taking(self.offer(offering)) as taken:
-                    sites = (site for site in taken.code.sites if _adjudicates(site.intent, decision))
-                    taken.block.hit(self.broken, ir.any_of(site.reached for site in sites))
+            answers = offering.action.name == answer.action
+            if answers and not constants:  # after an answer, nothing is early
+                continue
+            choice = self.offer(offering)
+            early = ir.TRUE
+            if answers:  # with other constants than those of `ok`, the action is a failure or another's answer
+                given = arguments_at(self.codec, choice.body, offering, choice.index)
+                fixed = (each for each in offering.action.parameters if each.name in constants)
+                fits = (same(given[each.name], self.codec.constant(each.type, constants[each.name])) for each in fixed)
+                early = ir.equal(ir.all_of(fits), 0)
+            with choice.body.when(early), self.taking(choice) as taken:
+                sites = (site for site in taken.code.sites if _adjudicates(site.intent, decision))
+                taken.block.hit(self.broken, ir.any_of(site.reached for site in sites))
 
 
 def _adjudicates(intent: s.Intent, decision: Effect) -> bool:

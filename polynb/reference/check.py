@@ -206,7 +206,7 @@ class Check:
     def _early_adjudication(self, decision: str) -> list[int] | None:
         def steps(state: int) -> Iterator[tuple[int, int | None, bool]]:
             for edge in self._accepted(state):
-                if edge.action != self._machine.decisions[decision].ok:
+                if not self._machine.decisions[decision].is_ok(edge.action, self._inputs.at(edge.ordinal).data):
                     yield edge.ordinal, edge.target, f"outcome.{decision}" in self._machine.kinds(edge.intents)
 
         return first_path(0, steps, self._tick)

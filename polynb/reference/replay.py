@@ -79,7 +79,7 @@ class Replay:
                 # That no confidence holds the answer back is a fact about every state, which one path cannot show.
                 return bool(decision and decision.is_ok(last.action, last.data) and machine.is_risky(last.intents))
             case "PL6203":
-                answered = decision is None or any(step.action == decision.ok for step in accepted)
+                answered = decision is None or any(decision.is_ok(step.action, step.data) for step in accepted)
                 return not answered and f"outcome.{subject}" in machine.kinds(last.intents)
             case "PL4002" if self._ordinals[-2:-1] != self._ordinals[-1:] or steps[-2].state != end:
                 return False
