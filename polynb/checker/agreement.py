@@ -22,7 +22,7 @@ def most_repeated(options: Options) -> float:
     return float("inf") if options.reference == "full" else MOST_TRANSITIONS_REPEATED
 
 
-def _as_input(step: Step) -> Any:
+def as_reference_input(step: Step) -> Any:
     if step.target is None:
         return reference.Input(step.action, step.data, step.claims)
     return reference.Move(step.via, step.target, step.action, step.data, step.claims, step.message, step.timer)
@@ -32,7 +32,9 @@ def as_reference_finding(entry: Entry) -> reference.Finding:
     code, subject, witness = entry.code.value if entry.code else "", entry.property or "", entry.witness
     if witness is None:
         return reference.Finding(code, subject, None, None, None)
-    return reference.Finding(code, subject, tuple(map(_as_input, witness.trace)), witness.cycle, witness.environment)
+    return reference.Finding(
+        code, subject, tuple(map(as_reference_input, witness.trace)), witness.cycle, witness.environment
+    )
 
 
 def replay_witnesses(replay: Callable[[reference.Finding, list[State]], str | None], entries: list[Entry]) -> None:

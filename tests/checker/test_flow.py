@@ -219,3 +219,12 @@ def test_a_broken_flow_search_is_refused(fault, monkeypatch):
     report = checked(case(name))
     assert report.verdict == Verdict.REFUSED
     assert Code.LOWERING_MISMATCH in {entry.code for entry in report.files[0].in_order()}
+
+
+def test_a_search_that_is_too_large_to_repeat_still_has_its_paths_replayed(monkeypatch):
+    monkeypatch.setattr("polynb.checker.agreement.MOST_TRANSITIONS_REPEATED", 1)
+    desk = search_named(checked(case("through-a-timer")), "Desk")
+    assert desk.flow.compared == 0
+    assert any("the flow search of Desk was not repeated" in remark for remark in desk.remarks)
+    monkeypatch.setattr(taints.Scale, "retrieved", nothing)
+    assert checked(case("model-above-its-audience")).verdict == Verdict.REFUSED

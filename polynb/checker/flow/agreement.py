@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Callable, Collection
+from typing import Any, cast
 
-from polynb.checker.agreement import as_reference_finding, most_repeated, require_same_findings
+from polynb.checker.agreement import as_reference_finding, as_reference_input, most_repeated, require_same_findings
 from polynb.checker.flow.findings import subject_of
 from polynb.checker.flow.runs import FlowRun
 from polynb.checker.refinement import Mismatch, require_same
 from polynb.checker.report import Arrival, CountRead, Flow
 from polynb.model.flow import classes_of
+from polynb.reference import Finding, flow_rules
 from polynb.reference.flow import Highest
 
 
@@ -22,11 +23,13 @@ def compare_flow(run: FlowRun, theirs: Any, flow: Flow, dropped: Collection[tupl
         tick()
         if fault := theirs.replay_flow(as_reference_finding(entry)):
             raise Mismatch(f"the reference cannot replay the flow witness for {entry.subject}: {fault}")
+    _replay_arrivals(run, theirs, tick, alone)
     too_large = search.transitions * flow.states > most_repeated(ledger.budget.options) * search.count
     if too_large or not search.complete or ledger.stops:
         advice = "; --reference full compares everything" if search.complete and not ledger.stops else ""
         ledger.remarks.append(
-            f"reference: the flow search of {ledger.name} was not repeated; it replayed each finding's witness{advice}"
+            f"reference: the flow search of {ledger.name} was not repeated; it replayed each witness, "
+            f"and the first path of each class to each effect and decision{advice}"
         )
         return 0
     summary = theirs.flow(tick)
@@ -39,6 +42,22 @@ def compare_flow(run: FlowRun, theirs: Any, flow: Flow, dropped: Collection[tupl
     if extra := {_name(run, each, each.effect, alone) for each in flow.counts} - set(summary.counts_read):
         raise Mismatch(f"the reference finds no count read from {', '.join(sorted(extra))}")
     return flow.transitions
+
+
+def _replay_arrivals(run: FlowRun, theirs: Any, tick: Callable[[], None], alone: bool) -> None:
+    for (question, qualified, node, *level), watcher in run.flowing.watchers.by_question.items():
+        tick()
+        if question == "arrives" and (trace := run.trace_to(watcher)):
+            machine, rank = run.model.machines[str(qualified)], max(cast(int, level[0]) - 1, 0)
+            effect = next(each for each in (*machine.effects, *machine.decisions) if each.node == node)
+            name, audience = (
+                subject_of(run.model, machine, effect.name, alone=alone),
+                classes_of(run.model, machine)[rank],
+            )
+            arrival: Any = flow_rules.Arrival("decide" if effect.answer else "emit", name, rank, audience, level != [0])
+            inputs = tuple(as_reference_input(run.plain_step(step)) for step in trace)
+            if fault := theirs.replay_flow(Finding("highest", arrival, inputs, None, None)):
+                raise Mismatch(f"the reference cannot replay a path of data to `{name}`: {fault}")
 
 
 def _name(run: FlowRun, about: Arrival | CountRead, name: str, alone: bool) -> str:

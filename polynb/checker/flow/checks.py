@@ -126,7 +126,7 @@ def _beside(own: Ledger, what: str) -> Iterator[Ledger]:
 
 def _as_the_main_search(own: Ledger, reached: Iterable[Arrival]) -> Flow | None:
     main = own.instance
-    return main and Flow(main.states, main.transitions, main.compared, main.complete, tuple(reached))
+    return Flow(main.states, main.transitions, main.compared, main.complete, tuple(reached)) if main else None
 
 
 def _with_children(alone: Flow, joint: Flow) -> Flow:

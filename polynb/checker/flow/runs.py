@@ -68,7 +68,7 @@ class FlowRun(Run):
             for breach, (taint, reader, rank) in self.flowing.noted_breaches(self.plain.read_notes(trace[-1].notes))
             for classes in [breach.scale.classes]
         ]
-        return self.witness(name, tuple(map(self._plain_step, trace))), shown
+        return self.witness(name, tuple(map(self.plain_step, trace))), shown
 
     def _name(self, classes: Classes, rank: int) -> str:
         return class_name(self.model, classes, rank)
@@ -78,7 +78,7 @@ class FlowRun(Run):
         classes, rank = taints.classes[number // taints.width]
         return Taint(self._name(classes or holder, rank), taints.owner_names(number))
 
-    def _plain_step(self, step: Step) -> Step:
+    def plain_step(self, step: Step) -> Step:
         scales = self.flowing.scales
         classes = (scales[step.machine] if step.machine else next(iter(scales.values()))).classes
         taints = tuple(
@@ -88,7 +88,7 @@ class FlowRun(Run):
         )
         fields = {name: unmarked(getattr(step, name)) for name in Step.__struct_fields__}
         cascade = tuple(replace(each, data=unmarked(each.data)) for each in step.cascade)
-        return Step(**fields | {"taints": taints, "cascade": cascade})
+        return replace(Step(**fields), taints=taints, cascade=cascade)
 
 
 def _places(step: Step) -> Iterator[tuple[Literal["data", "post", "intent"], object]]:

@@ -142,9 +142,11 @@ class _TaintTracker(Tracker):
         for name in (each.name for each in action.parameters):
             taint = block.let(ir.pick(branch, [way.taints.get(name, 0) for way in ways]))
             data[name] = with_taints(arguments[name], partial(_unless_none, taint))
-        block.note(_DATA_NOTE, *flatten(data))
+        uses_up = block.let(ir.pick(branch, present))
+        with block.when(uses_up):  # the note of a step that is absent would be read as the next one's
+            block.note(_DATA_NOTE, *flatten(data))
         bare = ir.equal(branch, len(outcomes)) & ~ir.any_of(present[: len(outcomes)])
-        return Received(arguments | data, block.let(ir.pick(branch, present)), block.let(bare))
+        return Received(arguments | data, uses_up, block.let(bare))
 
     def adopt(self, arguments: Arguments) -> Arguments:
         adopted = self._scale.adopted
