@@ -24,14 +24,13 @@ It takes for granted that the program has passed the static rules. In reading or
 from collections.abc import Container, Iterable, Sequence
 
 from polynb.reference import configuration, family
-from polynb.reference.channels import expand
 from polynb.reference.check import Check, Finding, Summary
 from polynb.reference.flow import FlowGraph, Flowing, FlowSummary
 from polynb.reference.flow_graphs import FlowConfiguration, FlowFamily, FlowMachine
 from polynb.reference.inputs import Inputs
 from polynb.reference.instances import Machines, Move
 from polynb.reference.layout import channel_layout, declared_layout
-from polynb.reference.library import find_machine
+from polynb.reference.library import find_machine, modules_of
 from polynb.reference.replay import Replay
 from polynb.reference.search import Tick
 from polynb.reference.semantics import Input, Semantics, Step
@@ -83,10 +82,7 @@ class Program:
     """The modules as they are parsed. Channels are expanded here."""
 
     def __init__(self, trees: Iterable[tree.Module]) -> None:
-        self._modules: dict[str, Names] = {}
-        for written in trees:
-            for module, channel in expand(written):
-                self._modules[module.name.text] = Names(module, self._modules, channel)
+        self._modules = modules_of(trees)
 
     def machine(
         self, module: str, name: str, representatives: int | None = None, initial: Data | None = None

@@ -221,6 +221,27 @@ def test_paths_to_the_outside(scope, gated, expected):
     assert spelt == expected
 
 
+@pytest.mark.parametrize(
+    ("scope", "gated", "kind"),
+    [
+        ("m", "none", "route.r.call"),
+        ("m.r", "none", "route.r.call"),
+        ("m.purse", "none", "route.r.call"),
+        ("m.r", "decision.d", None),
+        ("m", "route.r.call", "pay"),
+        ("m.till", "none", "pay"),
+    ],
+)
+def test_a_route_budget_or_credential_has_a_gate_for_what_uses_it(scope, gated, kind):
+    labels = "labels { read:private, egress:external }"
+    text = f"""module m
+      route r {{ tier t provider "p" prices "p.json"  escalate when failed  budget purse }}
+      machine A {{ state {{ }}  decision d() -> bool {{ route r  {labels} }} }}
+      machine B {{ state {{ }}  effect pay() {{ uses till {{ read_write }}  {labels} }} }}
+      policy p {{ scope "{scope}"  {rule("o", f'require effect.kind == "{gated}" else deny')} }}"""
+    assert Policy([syntax.parse(text)], scope).regions() == ({"credential-egress": (kind,)} if kind else {})
+
+
 def test_a_scope_with_no_policy_is_open():
     gate = Policy([syntax.parse(OFFICE)], "office")
     assert (gate.decide({}, gate.initial, False).verdict, gate.regions()) == ("allow", {})
