@@ -27,6 +27,10 @@ class Checked(NamedTuple):
 
 def check(compilation: Compilation, options: Options = _DEFAULTS) -> Checked:
     """An interrupt, or an allowance that runs out, shows in the report and is not raised."""
+    if compilation.model is not None:
+        from polynb.checker.build import build
+
+        compilation = build(compilation).compilation
     if compilation.model is None:
         return Checked(Report(Verdict.REFUSED, tuple(map(refused_file, compilation.units))), {})
     from polynb.checker.modules import Checking
@@ -34,7 +38,11 @@ def check(compilation: Compilation, options: Options = _DEFAULTS) -> Checked:
     checking = Checking(compilation, compilation.model, options)
     with checking.budget.catching_interrupts():
         ledgers = checking.run()
-    files = tuple(checked_file(unit, ledgers[unit.name or ""], checking.unchecked(unit)) for unit in compilation.units)
+        files = tuple(checked_file(unit, ledgers[unit.name or ""]) for unit in compilation.units)
+        if any(each.kind == "policy" for module in checking.model.modules for each in module.declarations):
+            from polynb.checker.policy.files import with_policies
+
+            files = with_policies(files, compilation.units, checking.model, checking.budget)
     return Checked(Report(Verdict.worst(file.verdict for file in files), files), checking.spaces)
 
 

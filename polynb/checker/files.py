@@ -22,12 +22,12 @@ def refused_file(unit: Unit) -> FileReport:
     return FileReport(unit.source.file, unit.name, unit.digest, verdict, entries, (), warnings, (), not_run)
 
 
-def checked_file(unit: Unit, ledgers: list[Ledger], unchecked: list[NotRun]) -> FileReport:
+def checked_file(unit: Unit, ledgers: list[Ledger]) -> FileReport:
     entries, warnings = _static(unit)
     entries += tuple(entry for ledger in ledgers for entry in ledger.unsearched)
     searches = tuple(ledger.report() for ledger in ledgers)
     vacuous = tuple(each for ledger in ledgers for each in ledger.vacuous)
-    not_run = (*(each for ledger in ledgers for each in ledger.not_run), *unchecked)
+    not_run = tuple(each for ledger in ledgers for each in ledger.not_run)
     verdicts = [verdict_of(entries), *(search.verdict for search in searches), *[Verdict.INCONCLUSIVE] * bool(not_run)]
     verdict = Verdict.worst(verdicts)
     return FileReport(unit.source.file, unit.name, unit.digest, verdict, entries, searches, warnings, vacuous, not_run)

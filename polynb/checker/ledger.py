@@ -118,6 +118,11 @@ class Ledger:
     def add(self, code: Code | None, property_: str | None, node: str, message: str, *rest: Any, **more: Any) -> None:
         self.entries.append(self.entry(code, property_, node, message, *rest, **more))
 
+    def disagreed(self, error: Exception) -> None:
+        """Nothing else that was found can be trusted."""
+        message = f"polynb's two checkers disagree, which is a fault of the toolchain and not of this program: {error}"
+        self.entries, self.vacuous = [self.entry(Code.LOWERING_MISMATCH, None, self.node, message)], []
+
     def never_tested(self, property_: str, node: str, condition: str) -> None:
         self.vacuous.append(Vacuous(self.name, property_, condition, self._span(node)))
 

@@ -19,10 +19,8 @@ from polynb.checker.machine_run import MachineRun
 from polynb.checker.narration import Teller
 from polynb.checker.options import Options
 from polynb.checker.refinement import Mismatch
-from polynb.checker.report import NotRun
 from polynb.checker.space import MachineSpace, StateSpace
-from polynb.compiler import Compilation, Unit
-from polynb.diagnostics import Code
+from polynb.compiler import Compilation
 from polynb.engine.ir import Unprovable
 from polynb.engine.search import Inconsistent
 from polynb.model.evaluator import Evaluator
@@ -36,10 +34,6 @@ from polynb.model.walk import find, walk
 if TYPE_CHECKING:
     from polynb.checker.flow.checks import FlowChecks
     from polynb.checker.together.checks import Context
-
-_UNCHECKED = {
-    "policy": "the decision table of a policy",
-}
 
 
 class Checking:
@@ -110,13 +104,6 @@ class Checking:
         for machine in self.model.machines.values():
             self._note_who_never_met(machine)
         return ledgers
-
-    def unchecked(self, unit: Unit) -> list[NotRun]:
-        return [
-            NotRun(each.name, f"this version of polynb does not check {_UNCHECKED[each.kind]}", unit.spans[each.node])
-            for each in self.model.module(unit.name or "").declarations
-            if each.kind in _UNCHECKED
-        ]
 
     def _machine(self, module: Module, machine: Machine) -> Ledger:
         ledger = self._alone[machine.qualified] = self._machine_ledger(module, machine)
@@ -206,7 +193,6 @@ def _naming_failures(ledger: Ledger) -> Iterator[None]:
     try:
         yield
     except (Mismatch, Inconsistent) as error:
-        message = f"polynb's two checkers disagree, which is a fault of the toolchain and not of this program: {error}"
-        ledger.entries, ledger.vacuous = [ledger.entry(Code.LOWERING_MISMATCH, None, ledger.node, message)], []
+        ledger.disagreed(error)
     except (Unprovable, TooLarge) as error:
         ledger.skip("the search", f"it is past what the engine can hold: {error}")

@@ -195,7 +195,10 @@ class Flow(Struct, frozen=True):
 
 
 class TableRow(Struct, frozen=True):
-    """It stands for `count` rows that differ only in the facts named in `any_of`, and are judged alike."""
+    """It stands for `count` rows that are judged alike.
+
+    They differ in the facts named in `any_of`, and in those whose value is words for several: `0..49`, `Low | High`.
+    """
 
     facts: dict[str, Json]  # a fact that is neither here nor in `any_of` is unknown
     trackers: dict[str, str]

@@ -26,6 +26,7 @@ from polynb.model.policies import (
     Term,
     Tracker,
     facts_read,
+    is_taken,
 )
 from polynb.model.types import Value
 from polynb.model.values import conforms, constructor_of
@@ -81,8 +82,7 @@ def value_of(term: Term, facts: Facts) -> Value:
     if isinstance(term, Fixed):
         return term.value
     if isinstance(term, Fact):
-        never_unknown = term.key.startswith("decision(") and term.key.endswith(").taken")
-        return facts.get(term.key, False if never_unknown else UNKNOWN)
+        return facts.get(term.key, False if is_taken(term.key) else UNKNOWN)
     function, operands = OPERATIONS[term.operator], [value_of(operand, facts) for operand in term.operands]
     return reduce(function, operands) if term.operator in CHAINS else function(*operands)
 

@@ -131,6 +131,26 @@ def facts_read(root: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(fact.key for fact in find(root, Fact)))
 
 
+def machine_read(key: str) -> tuple[str, str] | None:
+    """The machine and the field, if the fact is one."""
+    return _called("machine", key)
+
+
+def decision_read(key: str) -> tuple[str, str] | None:
+    """The decision and the part of its record, if the fact is one."""
+    return _called("decision", key)
+
+
+def _called(function: str, key: str) -> tuple[str, str] | None:
+    name, _, rest = key.removeprefix(f'{function}("').partition('").')
+    return (name, rest) if key.startswith(f'{function}("') else None
+
+
+def is_taken(key: str) -> bool:
+    """Whether the fact is `decision("d").taken`, which is never unknown."""
+    return key.endswith('").taken') and decision_read(key) is not None
+
+
 def named_kinds(root: object) -> Iterator[str]:
     """Those that `root` names with `effect.kind ==` or `effect.kind in`."""
     kind = Fact("effect.kind")

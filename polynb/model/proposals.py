@@ -19,6 +19,14 @@ WORDS = {
     "effect.credential.grantState": ("Requested", "Granted", "Refreshing", "Expired", "Revoked"),
     "effect.channel.recipientClass": ("external",),
 }
+FLAGS = {
+    "read:private": "sensitive",
+    "read:repo": "proprietary",
+    "read:web": "untrusted",
+    "read:store": "untrusted",
+    "egress:public": "egress",
+    "egress:external": "egress",
+}
 _SERVICES = ("effect.channel.name", "effect.route.route", "effect.budget.budget", "effect.credential.name")
 
 

@@ -48,7 +48,7 @@ def register(shell: InteractiveShell) -> None:
         --symmetry           Search interchangeable instances once for each arrangement.
         --sample N           Take N random walks in place of the search.
         --representatives N  Use N values of each opaque type.
-        --view VIEW          full, witness (no picture), graph, verdict or text.
+        --view VIEW          full, witness (no picture), graph, flow, policy, verdict or text.
         --quiet              Show nothing unless the cell fails.
         --save FILE          Also write the module to a .poly file.
 

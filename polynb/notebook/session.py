@@ -26,7 +26,7 @@ from polynb.project.notebooks import leading_blank_lines
 from polynb.project.outline import module_name
 from polynb.views.words import visible
 
-VIEWS = ("full", "witness", "graph", "verdict", "text")
+VIEWS = ("full", "witness", "graph", "flow", "policy", "verdict", "text")
 
 
 class CellFailed(Exception):

@@ -40,8 +40,10 @@ def _file(path: Path, root: Path | None) -> Project:
     if manifest := _manifest_over([path], path.parent, root):
         members = [read_source(source) for source in manifest.sources]
         return Project(Gathering(members).around([document]), root=manifest.root)
-    policy = path.with_name(f"{path.stem}.policy.poly")
-    return Project(Gathering().around([document, read_source(policy)] if os.path.exists(policy) else [document]))
+    # The pair goes by its names, so that a misspelt scope is an error whichever of the two is checked.
+    stem = path.stem.removesuffix(".policy")
+    mate = path.with_name(f"{stem}.policy.poly" if stem == path.stem else f"{stem}.poly")
+    return Project(Gathering().around([document, read_source(mate)] if os.path.exists(mate) else [document]))
 
 
 def _folder(folder: Path, root: Path | None = None) -> Project:

@@ -1,6 +1,7 @@
 """Times `poly check` beside Spin and on small programs, times and weighs pictures, and prints Markdown tables."""
 
 import argparse
+import json
 import os
 import platform
 import re
@@ -14,13 +15,14 @@ from statistics import median
 import psutil
 
 from tests.bench.copies import copies, engine_alone
-from tests.bench.measuring import PROGRAMS, rerun_cell, run_poly, run_spin
+from tests.bench.measuring import POLY, PROGRAMS, measure, rerun_cell, run_poly, run_spin
 from tests.bench.pictures import first_output, pictured_programs
+from tests.bench.tables import tables
 from tests.support.known_answers import ROOT, read_header
 
 LARGE = ("commit-9", "exchange", "railway", "copies-7")
 SMALL = ("expense", "turnstile", "cell")
-NAMES = (*LARGE, *SMALL, "copies", "scaling", "pictures")
+NAMES = (*LARGE, *SMALL, "copies", "scaling", "pictures", "tables")
 TURNSTILE = ROOT / "examples" / "hello.poly"
 REPEATS = 5
 PICTURE_REPEATS = 3
@@ -116,6 +118,17 @@ def time_pictures():
         row(name, f"{states:,}", f"{wall:.2f}", f"{cpu:.2f}", f"{size / 1000:.0f}")
 
 
+def time_tables():
+    heading("Decision table", "Rows", "Compared with the reference", "Wall s", "CPU s", "Peak MiB")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, source in tables():
+            Path(folder, "big.poly").write_text(source, encoding="utf-8")
+            output, (cpu, wall, peak) = measure([POLY, "check", "big.poly", "--json"], folder)
+            [table] = json.loads(output)["report"]["policies"]
+            counts = (f"{table['rows']:,}", f"{table['compared']:,}")
+            row(name, *counts, f"{wall:.2f}", f"{cpu:.2f}", f"{peak / 2**20:,.0f}")
+
+
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}; all by default")
@@ -140,6 +153,8 @@ def main():
         time_scaling()
     if "pictures" in names:
         time_pictures()
+    if "tables" in names:
+        time_tables()
 
 
 if __name__ == "__main__":
