@@ -42,8 +42,7 @@ class Checking:
     def __init__(self, compilation: Compilation, model: Model, options: Options) -> None:
         self.budget = Budget(options)
         self.units = {unit.name or "": unit for unit in compilation.units}
-        # What is checked is what would be stored and loaded.
-        self.model = msgspec.json.decode(msgspec.json.encode(model), type=Model)
+        self.model = model
         self.spaces: dict[str, StateSpace] = {}
         self.teller = cache(self._teller)
         self._alone: dict[str, Ledger] = {}

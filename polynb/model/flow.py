@@ -45,8 +45,17 @@ def answers_with_a_body(machine: Machine, effect: Effect) -> bool:
 
 
 def always_leaves_a_taint(machine: Machine, effect: Effect) -> bool:
-    """Whether even the lowest taint is left pending."""
-    return effect.retrieves is not None or (effect.answer is not None and answers_with_a_body(machine, effect))
+    """Whether even the lowest taint is left pending.
+
+    An effect whose body comes by the same action as another's must leave it, or it would take the other's taint.
+    """
+    if effect.retrieves or (effect.answer is not None and answers_with_a_body(machine, effect)):
+        return True
+    others = (each for each in (*machine.effects, *machine.decisions) if each.node != effect.node)
+    theirs = {outcome.action for each in others for outcome in each.outcomes}
+    return any(
+        count_bodies(machine.action(each.action).parameters) for each in effect.outcomes if each.action in theirs
+    )
 
 
 def can_leave_a_taint(machines: Iterable[Machine]) -> bool:

@@ -6,6 +6,7 @@ empty. No field can have their names, and a step carries them along as it does a
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
+from itertools import permutations
 from typing import NamedTuple
 
 from polynb.reference.expressions import Frame
@@ -57,7 +58,9 @@ class Asker:
         self.kind = machine.effects[self.name].kind if self.op == "emit" else f"decision.{self.name}"
         lines = only(tree.OutcomeLine, node.lines)
         self.outcomes = {line.invocation.action.text for line in lines}
-        self.carries = any(holds_taint(slot.type) for name in self.outcomes for slot in machine.actions[name].values())
+        self.carries = {  # The outcomes that have a place for a taint.
+            name for name in self.outcomes if any(holds_taint(slot.type) for slot in machine.actions[name].values())
+        }
         self.items = {  # The parameters that receive a retrieval's items.
             (line.invocation.action.text, name)
             for line in lines
@@ -116,6 +119,12 @@ class Rules:
         nodes: list[tree.Effect | tree.Decision] = [*only(tree.Effect, members), *only(tree.Decision, members)]
         self._numbered = [Asker(number, node, machine) for number, node in enumerate(nodes)]
         self._askers = {(asker.op, asker.name): asker for asker in self._numbered}
+        # These keep even the lowest taint pending, or their answer would always use up another one's.
+        self._rivals = {
+            asker.number
+            for asker, other in permutations(self._numbered, 2)
+            if asker.carries & other.carries
+        }
         self.retrieved = {parameter for asker in self._numbered if asker.retrieve for parameter in asker.items}
 
     def awaited(self, state: Data) -> set[str]:
@@ -198,8 +207,8 @@ class Rules:
             source, owner = self._sources[asker.retrieve.source.text], _owner_parameter(asker.retrieve)
             rank = self._rank(source.audience.text)
             return owned_by(rank, data[owner]) if owner else Taint(rank, everyone=source.owned)
-        taint = taint_of(data)
-        return taint if asker.carries and (asker.op == "decide" or taint != LOWEST) else None
+        taint, always = taint_of(data), asker.op == "decide" or asker.number in self._rivals
+        return taint if asker.carries and (always or taint != LOWEST) else None
 
     def _judge(self, asker: Asker, data: Data, frame: Frame, thread: str | None) -> Iterator[Note]:
         name, held = self._name(asker), list(tainted_in(data))

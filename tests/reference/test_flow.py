@@ -194,6 +194,25 @@ def test_a_fourth_pending_taint_is_cut_and_each_pending_taint_is_a_branch():
     ]
 
 
+def test_an_effect_that_shares_an_outcome_with_items_may_answer_first():
+    text = """machine M {
+      state { n: 0..3 = 0 }
+      action Go()  action Got(rows: Items)
+      effect look() { retrieve hr limit 1  ok(r) -> Got(r.items) }
+      effect fetch() { ok(r) -> Got(r.rows) }
+      effect post(rows: Items) { audience public }
+      on Go { require n == 0 else reject "no"  n' = 1  emit look()  emit fetch() }
+      on Got { require n in { 1, 2 } else reject "no"  n' = n + 1  if n == 2 { emit post(rows) } }
+    }"""
+    assert findings(alone(text)) == [("PL6831", "post", "Go Got Got")]
+
+
+def test_an_effect_that_shares_only_a_bare_failure_leaves_nothing_pending():
+    members = "action Ping()  action Lost()  effect ping() { failed -> Lost() }  on Ping { emit ping() }"
+    text = reader("hr", "", members + "  on Lost { n' = 3 }").replace("Got(r.items)", "Got(r.items)  failed -> Lost()")
+    assert findings(alone(text)) == []
+
+
 def test_a_rejected_outcome_removes_its_taint():
     text = reader("hr", 'require false else reject "no"')
     assert alone(text).flow().states == 1 + 3 * 2
