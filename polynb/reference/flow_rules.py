@@ -121,9 +121,7 @@ class Rules:
         self._askers = {(asker.op, asker.name): asker for asker in self._numbered}
         # These keep even the lowest taint pending, or their answer would always use up another one's.
         self._rivals = {
-            asker.number
-            for asker, other in permutations(self._numbered, 2)
-            if asker.carries & other.carries
+            asker.number for asker, other in permutations(self._numbered, 2) if asker.carries & other.carries
         }
         self.retrieved = {parameter for asker in self._numbered if asker.retrieve for parameter in asker.items}
 
