@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -36,7 +38,17 @@ def build(compilation: Compilation) -> Built:
 
 
 def _differences(compilation: Compilation, files: dict[str, bytes]) -> list[str]:
-    return []
+    from polynb.reference.artefacts import differences
+
+    folders = {unit.name: unit.source.folder or Path() for unit in compilation.units}
+
+    def data(module: str, path: str) -> Any:
+        return json.loads((folders[module] / path).read_text(encoding="utf-8-sig"))
+
+    try:
+        return differences([unit.tree for unit in compilation.units if unit.tree], files, data)
+    except (OSError, json.JSONDecodeError, UnicodeDecodeError):
+        return ["a price or calibration file changed while it was being read"]
 
 
 def _blamed(compilation: Compilation, code: Code, fault: str) -> Built:
