@@ -3,16 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
 from polynb import checker
 from polynb.checker.options import Options
 from polynb.checker.report import Entry, FileReport, NotRun, Report
 from polynb.compiler import Compilation, Source, compile_sources
 from polynb.diagnostics import Code, Severity, Verdict
 from polynb.project.document import NOWHERE, Document, Project
-from polynb.project.outline import module_name, outline
-from polynb.views.words import value_text
+from polynb.project.outline import module_name
 
 if TYPE_CHECKING:
     from polynb.checker.space import StateSpace
@@ -53,12 +50,7 @@ def _unread(document: Document) -> FileReport:
 
 
 def _waiting(policy: Document, options: Options) -> FileReport:
-    file = checker.check(compile_documents([policy]), options).report.files[0]
-    if file.verdict is Verdict.REFUSED:
-        return file
-    scopes = ", ".join(map(value_text, outline(policy.text).governed))
-    skipped = NotRun(file.module or policy.label, f"no program has the scope {scopes} yet")
-    return replace(file, verdict=Verdict.worst([file.verdict, Verdict.INCONCLUSIVE]), not_run=(*file.not_run, skipped))
+    return checker.check(compile_documents([policy]), options).report.files[0]
 
 
 def _stopped(document: Document, cause: str) -> FileReport:

@@ -194,7 +194,7 @@ def _removal(entry: Entry, earlier: Owner | None, machine: Owner | None, now: Ed
     if entry.module not in now.digests:
         return f"the module `{entry.module}` is not in the program"
     if entry.stage == "policy" and entry.node and not now.declares(entry):
-        return f"`{entry.subject}` is gone from the policy"
+        return "the policy, or its entry, is gone"
     if earlier is None:
         return None
     if machine is None:

@@ -153,7 +153,7 @@ class _Chart:
             if (gate := self._way(stop, _OUTSIDE)[1]) not in {end for link in links for end in link}:
                 links[stop, gate] = "", False
         # An ungated path goes by labels, so its stops may pass no data to each other.
-        return {link: ("", False) for path in paths for link in path.routes if link not in links} | links
+        return {link: ("both ungated", False) for path in paths for link in path.routes if link not in links} | links
 
     def _carried(self, source: Stop, target: Stop) -> str | None:
         held, arrival = self._classes.get(source), self._arrival(target)

@@ -1,5 +1,6 @@
 """The Policy view as plain data: a bounded part of a decision table, with the rule behind each row."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from polynb.checker.report import Entry, FileReport, Json, PolicyReport, TableRow
@@ -10,6 +11,8 @@ from polynb.views.explorer.why_not import Table
 from polynb.views.words import clip, counted, pad, value_text, visible, width
 
 UNKNOWN, ANY = "(unknown)", "(any)"
+_STRETCH = re.compile(r"(-?\d+)\.\.(-?\d+)")
+_SEVERAL = re.compile(rf" \| |^{_STRETCH.pattern}$")  # the checker's words for several values
 _MOST_LINES = 200
 _MOST_CELLS = 2_400
 _MOST_LINES_OF_A_RULE = 24
@@ -28,7 +31,7 @@ def policy_data(policy: PolicyReport, file: FileReport, document: Document, span
         cells = [*(_cell(row, fact) for fact in policy.facts), *(value_text(row.trackers.get(n)) for n in trackers)]
         rows.append(
             saved.PolicyRow(
-                tuple(column.number(clip(cell, 80)) for column, cell in zip(values, cells, strict=True)),
+                tuple(column.number(clip(cell, 400)) for column, cell in zip(values, cells, strict=True)),
                 row.verdict,
                 visible(row.reason or ""),
                 nodes.number(row.node) if row.node and row.node in spans else None,
@@ -51,15 +54,25 @@ def policy_data(policy: PolicyReport, file: FileReport, document: Document, span
 
 
 def _cell(row: TableRow, fact: str) -> str:
-    return ANY if fact in row.any_of else value_text(row.facts[fact]) if fact in row.facts else UNKNOWN
+    if fact not in row.facts:
+        return ANY if fact in row.any_of else UNKNOWN
+    value = row.facts[fact]
+    return visible(value) if isinstance(value, str) and _SEVERAL.search(value) else value_text(value)
 
 
 def _is_of(row: TableRow, finding: Entry) -> bool:
     if not (finding.witness and finding.witness.trace):
         return False
     last = finding.witness.trace[-1]
-    facts: dict[str, Json] = {name: value for name, value in last.data.items() if name not in row.any_of}
-    return row.verdict != "deny" and row.trackers == last.pre and row.facts == facts
+    names = (row.facts.keys() | last.data.keys()) - {*row.any_of}
+    alike = all(name in row.facts and name in last.data and _covers(row.facts[name], last.data[name]) for name in names)
+    return alike and row.verdict != "deny" and row.trackers == last.pre
+
+
+def _covers(cell: Json, value: Json) -> bool:
+    """One number of a witness may stand for a stretch of them."""
+    stretch = _STRETCH.fullmatch(cell) if isinstance(cell, str) and isinstance(value, int) else None
+    return int(stretch[1]) <= value <= int(stretch[2]) if stretch else bool(cell == value)
 
 
 def _kept(rows: Sequence[TableRow], broken: Sequence[tuple[str, ...]], most: int) -> list[int]:

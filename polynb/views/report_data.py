@@ -136,7 +136,7 @@ def entry_data(
 
 
 def witness_data(witness: Witness, longest: int | None = None) -> WitnessData:
-    qualities = [counted(witness.length, "proposal" if witness.of_proposals else "step")]
+    qualities = [counted(witness.length, "step")]
     if witness.environment == "unconstrained":
         qualities.append("environment: unconstrained")
     if witness.reach:

@@ -35,7 +35,7 @@ export function entryView(entry: Entry): HTMLElement {
 /** `explorer` is built when the entry is first opened, so that many findings cost little. */
 export function witnessedView(entry: Entry, open: boolean, explorer: () => HTMLElement): HTMLElement {
   const steps = entry.trace?.steps.reduce((sum, step) => sum + step.skipped + 1, 0) ?? 0;
-  const length = h('span', 'pn-quiet', `${entry.trace?.cycle ? 'lasso' : 'witness'} of ${counted(steps, entry.trace?.proposals ? 'proposal' : 'step')}`);
+  const length = h('span', 'pn-quiet', `${entry.trace?.cycle ? 'lasso' : 'witness'} of ${counted(steps, 'step')}`);
   const summary = h('summary', 'pn-heading', icon('next'), ...heading(entry, length));
   const details = h('details', classesOf(entry), summary, ...explanation(entry));
   let built = false;

@@ -4,13 +4,30 @@ import { button, clamp, counted, fill, h, icon, type Icon, known, numeral, onKey
 import type { Policy, PolicyRow } from './schema';
 import { sourceLine } from './source';
 
-const ANY = '(any)';
-const HEADER_HEIGHT = 58;
+const [ANY, UNKNOWN] = ['(any)', '(unknown)'];
+const HEADER_HEIGHT = 76;
 const LOOKS: Record<string, [classes: string, sign: Icon]> = {
   allow: ['pn-clean', 'tick'],
   escalate: ['pn-inconclusive', 'query'],
   deny: ['pn-refused', 'barred']
 };
+
+/** A cell is one value, or several: `0..49`, `Low | High | unknown`. */
+const piecesOf = (cell: string) => cell.split(' | ').map(piece => piece.replace(/^\((unknown)\)$|^"(.*)"$/, '$1$2'));
+
+function stretchOf(piece: string): [number, number] | null {
+  const [, low, high] = /^(-?\d+)(?:\.\.(-?\d+))?$/.exec(piece) ?? [];
+  return low === undefined ? null : [Number(low), Number(high ?? low)];
+}
+
+/** Whether some row of a line with this cell has the value. A list that was cut short may. */
+function holds(cell: string, value: string): boolean {
+  const asked = stretchOf(value);
+  return piecesOf(cell).some(piece => {
+    const stretch = stretchOf(piece);
+    return piece === value || piece === ANY || piece.endsWith('…') || Boolean(asked && stretch && asked[0] <= stretch[1] && stretch[0] <= asked[1]);
+  });
+}
 
 function verdictOf({ verdict }: PolicyRow): HTMLElement {
   const [look, sign] = known(LOOKS, verdict) ?? ['pn-neutral', 'query'];
@@ -32,7 +49,7 @@ export function policyView(policy: Policy): HTMLElement {
   let chosen = rows.find(row => row.findings.length) ?? rows.find(row => row.rule !== null);
 
   const selects = columns.map(column => {
-    const options = column.values.filter(value => value !== ANY).map(value => new Option(value, value));
+    const options = [...new Set(column.values.flatMap(piecesOf))].filter(value => value !== ANY && !value.endsWith('…')).map(value => new Option(value, value));
     return set(h('select', '', new Option('all', ''), ...options), { 'aria-label': column.name });
   });
   const elements = new Map(
@@ -41,22 +58,25 @@ export function policyView(policy: Policy): HTMLElement {
         'tr',
         row.findings.length ? 'pn-ruling pn-broken' : 'pn-ruling',
         h('td', '', verdictOf(row)),
-        ...cellsOf(row).map(cell => h('td', cell.startsWith('(') ? 'pn-start' : '', cell.replace(/^\((.*)\)$/, '$1'))),
-        withCounts && h('td', 'pn-count', numeral(row.count)),
         h(
           'td',
           '',
           row.reason,
           ...row.warnings.map(warning => h('span', 'pn-effect', `warns ${warning}`)),
           ...row.findings.map(finding => h('span', 'pn-effect pn-failed', finding))
-        )
+        ),
+        ...cellsOf(row).map(cell => (cell === ANY || cell === UNKNOWN ? h('td', 'pn-start', cell.slice(1, -1)) : h('td', 'pn-cell', cell))),
+        withCounts && h('td', 'pn-count', numeral(row.count))
       );
       element.addEventListener('click', () => choose(row));
       return [row, element];
     })
   );
-  const names = columns.map((column, at) => h('th', 'pn-mono', h('div', '', column.tracker ? `tracker ${column.name}` : column.name), selects[at] ?? null));
-  const head = h('tr', '', h('th', '', 'Verdict'), ...names, withCounts && h('th', 'pn-count', 'Rows'), h('th', '', 'Why'));
+  const names = columns.map(({ name, tracker }, at) => {
+    const lines = tracker ? ['tracker', name] : name.split(/(?<=\))(?=\.)/);
+    return h('th', 'pn-mono', ...lines.map(line => h('div', '', line)), selects[at] ?? null);
+  });
+  const head = h('tr', '', h('th', '', 'Verdict'), h('th', '', 'Why'), ...names, withCounts && h('th', 'pn-count', 'Rows'));
   const pane = h('div', 'pn-steps pn-scroll', h('table', '', h('thead', '', head), body));
   set(pane, { tabindex: 0, role: 'group', 'aria-label': 'Decision table' });
 
@@ -81,8 +101,7 @@ export function policyView(policy: Policy): HTMLElement {
     shown = rows.filter(row => {
       const cells = cellsOf(row);
       const text = [row.verdict, row.reason, ...row.warnings, ...row.findings, ...cells].join(' ').toLowerCase();
-      // A row that holds for any value of a fact holds for the one that is asked for.
-      const fits = selects.every(({ value }, at) => value === '' || cells[at] === value || cells[at] === ANY);
+      const fits = selects.every(({ value }, at) => value === '' || holds(cells[at] ?? '', value));
       return fits && (!verdicts.size || verdicts.has(row.verdict)) && words.every(word => text.includes(word));
     });
     fill(body, ...shown.map(row => elements.get(row) ?? null));

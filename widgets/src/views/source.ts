@@ -9,7 +9,7 @@ const TOKENS = /(\/\/.*)|("(?:[^"\\]|\\.)*")|(?<![\w$'.-])([a-z]+)(?![\w$'-]|\s*
 const KEYWORDS = new Set(
   `module use enum type machine service state terminal action effect decision on require else reject if match let for in
    emit decide send spawn signal after cancel is implies with invariant never step property liveness eventually leads to
-   under fair`.split(/\s+/)
+   under fair policy scope obligation rule when deny escalate warn allow`.split(/\s+/)
 );
 
 export function highlighted(text: string): Child[] {

@@ -13,8 +13,8 @@ export const HEADER_HEIGHT = 52;
 export function outcomes(move: Move | null): HTMLElement[] {
   const failure = move && failureOf(move);
   return [
-    ...(move?.effects ?? []).map(effect => h('span', 'pn-effect', effect)),
     ...(move?.notes ?? []).map(note => h('span', 'pn-effect pn-noted', note)),
+    ...(move?.effects ?? []).map(effect => h('span', 'pn-effect', effect)),
     ...(failure ? [h('span', 'pn-effect pn-failed', failure)] : [])
   ];
 }
