@@ -27,3 +27,6 @@ class Outcome(Struct, frozen=True):
     display: Callable[[], Output] | None = None
     remark: str | None = None
     refused: bool = False
+
+
+Command = Callable[..., Outcome]

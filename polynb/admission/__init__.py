@@ -1,0 +1,1 @@
+"""Decides whether a program may run, and certifies it."""
