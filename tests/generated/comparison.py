@@ -50,6 +50,7 @@ def _differences(trial, file, search):
     # The reference reports these two with the rest, though no search finds them.
     declared = [e for e in file.diagnostics if e.machine == search.name and e.code in ("PL4004", "PL4005")]
     entries = [entry for entry in [*search.diagnostics, *search.ruled_out, *declared] if entry.code or entry.witness]
+    entries = [entry for entry in entries if entry.stage != "flow"]  # the check itself compares these, in full
     expected, vacuous = _worth_reporting(trial, file, search.kind, summary), set(summary.vacuous)
     if search.kind == "configuration":
         entries = [entry for entry in entries if entry.code and searched_in(search, entry) == "configuration"]
@@ -65,6 +66,12 @@ def _differences(trial, file, search):
     ]:
         if ours != theirs:
             yield f"{what}: in {search.name} the checker has {ours}, and the reference {theirs}"
+    if (
+        (flow := search.flow)
+        and not any("a part of" in entry.message for entry in search.diagnostics)
+        and flow.compared < flow.transitions
+    ):
+        yield f"compared: only {flow.compared} of the {flow.transitions} transitions of {search.name}'s flow search"
     if instance.compared < instance.transitions:
         yield f"compared: only {instance.compared} of {search.name}'s {instance.transitions} transitions"
 
@@ -95,6 +102,8 @@ def reached_in(file):
         kinds = {
             "stopped": was_stopped(search),
             "ruled out": search.ruled_out,
+            "tainted decision": search.flow and any(each.witness for each in search.flow.arrivals),
+            "count read": search.flow and search.flow.counts,
             "unlisted outcome": any("never delivered" in clause for clause in search.assumptions),
             "clean configuration": search.kind == "configuration" and search.verdict == Verdict.CLEAN,
         }
@@ -105,6 +114,7 @@ def reached_in(file):
             "deep witness": witness.length >= 6,
             "lasso only when constrained": entry.code is None and witness.cycle is not None,
             "unconstrained": witness.environment == "unconstrained",
+            "tainted timer": any(step.action == "Ring" and step.taints for step in witness.trace),
             "not reached": witness.reach is not None,
             "overridden state": (where, search.kind) == ("machine", "configuration"),
             f"{entry.code} in a {where}": entry.code and where != "machine",

@@ -36,6 +36,8 @@ class Trial:
         kind, name, more = searched_in(search, entry), search.name, {}
         if kind == "machine" and search.kind == "configuration":
             name, more = entry.machine, {"initial": entry.witness.initial}
+        if entry.stage == "flow":
+            return self.reference(kind, name).replay_flow(as_finding(entry))
         return self.reference(kind, name, **more).replay(as_finding(entry), [step.post for step in entry.witness.trace])
 
 

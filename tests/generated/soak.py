@@ -15,6 +15,7 @@ from msgspec import structs
 from tests.generated.comparison import Comparison, compare
 from tests.generated.programs import program_from_seed
 from tests.generated.shrink import shrink
+from tests.generated.tainted import tainted_program
 from tests.generated.talking import talking_program
 
 ROUND = 250  # programs between lines of progress; each round has new worker processes
@@ -47,13 +48,13 @@ def kind_of(comparison):
     return comparison.differences[0].partition(":")[0] if comparison.differences else None
 
 
-def save(sample, comparison, arguments):
+def save(sample, comparison, arguments, stem):
     if arguments.shrink and kind_of(comparison) != "died":
         kind = kind_of(comparison)
         text = shrink(sample.text, lambda text: kind_of(attempt(structs.replace(sample, text=text))) == kind)
         sample = structs.replace(sample, text=text)
         comparison = attempt(sample)
-    path = arguments.failures / f"{'talking' if arguments.talking else 'seed'}-{sample.seed}.poly"
+    path = arguments.failures / f"{stem}-{sample.seed}.poly"
     path.parent.mkdir(parents=True, exist_ok=True)
     remarks = "".join(f"// {line}\n" for line in "\n".join(comparison.differences).splitlines())
     path.write_text(sample.text + remarks, encoding="utf-8")
@@ -65,12 +66,14 @@ def main(argv=None):
     parser.add_argument("count", type=int, help="how many programs")
     parser.add_argument("--start", type=int, default=0, metavar="SEED", help="the first program's seed")
     parser.add_argument("--talking", action="store_true", help="children, configurations and channels")
+    parser.add_argument("--tainted", action="store_true", help="programs that move the data of sources")
     parser.add_argument("--jobs", type=int, default=1, help="worker processes")
     parser.add_argument("--failures", type=Path, default=Path(".poly/soak"), help="where failing programs are saved")
     parser.add_argument("--shrink", action="store_true", help="cut each failing program down before saving it")
     arguments = parser.parse_args(argv)
 
-    generate = talking_program if arguments.talking else program_from_seed
+    stem = "talking" if arguments.talking else "tainted" if arguments.tainted else "seed"
+    generate = {"talking": talking_program, "tainted": tainted_program, "seed": program_from_seed}[stem]
     seeds = range(arguments.start, arguments.start + arguments.count)
     reached, failures, transitions, started = Counter(), Counter(), 0, time.monotonic()
     first = {}
@@ -82,7 +85,7 @@ def main(argv=None):
             transitions += comparison.transitions
             if comparison.differences:
                 failures[kind_of(comparison)] += 1
-                save(generate(seed), comparison, arguments)
+                save(generate(seed), comparison, arguments, stem)
         seconds = time.monotonic() - started
         print(f"{done + len(some):,} programs, {failures.total():,} failed, {seconds:.0f} s", flush=True)
 

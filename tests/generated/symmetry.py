@@ -42,7 +42,7 @@ def _answers(file):
         for entry in entries
         for length in [entry.witness.length if entry.witness else -1]
     ]
-    states = [search.instance.states for search in file.searches]
+    states = [(search.instance.states, search.flow and search.flow.states) for search in file.searches]
     return file.verdict, sorted(findings), states, file.vacuous, [search.assumptions for search in file.searches]
 
 

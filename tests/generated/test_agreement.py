@@ -12,7 +12,7 @@ from tests.generated.shrink import shrink
 VERDICTS = {"CLEAN", "FINDINGS", "INCONCLUSIVE", "UNDERPOWERED"}
 SEARCH_CODES = {"PL3001", "PL3002", "PL3003", "PL3102", "PL3201", "PL3301", "PL3901", "PL4001", "PL4002"}
 EFFECT_CODES = {"PL1301", "PL4003", "PL4004", "PL4005", "PL5408", "PL6201", "PL6203", "PL6847"}
-CORNERS = {"vacuous", "not run", "deep witness", "unconstrained", "not reached", "lasso only when constrained"}
+CORNERS = {"vacuous", "deep witness", "unconstrained", "not reached", "lasso only when constrained"}
 
 
 # A smaller seed is no smaller a program. `python -m tests.generated.soak 1 --start SEED --shrink` cuts one down.
