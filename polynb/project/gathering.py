@@ -23,8 +23,12 @@ class Gathering:
         names = {module_name(root.text) for root in found.values()}
         queue = list(found.values())
         for document in queue:
-            wanted = [other for use in outline(document.text).uses for other in self._used(use, document, names)]
+            own = outline(document.text)
+            wanted = [other for use in own.uses for other in self._used(use, document, names)]
             wanted += [other for other in self._related(document) if module_name(other.text) not in names]
+            # A policy that waits for its program is compiled apart, so it needs no other module.
+            if any(own.governs(outline(other.text)) for other in (*found.values(), *wanted)):
+                wanted += [other for name in own.spoken_of for other in self._used(name, document, names)]
             for other in wanted:
                 if _identity(other) not in found:
                     found[_identity(other)] = other

@@ -13,8 +13,9 @@ _GAP = r"(?:[\s\ufeff]|//[^\r\n]*+)"
 _DOTTED = rf"[\w$]++(?:{_GAP}*+\.{_GAP}*+[\w$]++)*+"
 _STRING = r'"(?:[^"\\\r\n]|\\.)*+"?'
 _HEADER = re.compile(rf"{_GAP}*+module(?![\w$])(?:{_GAP}++(?P<name>{_DOTTED}))?")
+_OF_A_MACHINE = re.compile(r'"([\w$.]+?)\.[A-Z][\w$.]*"')
 _MARK = re.compile(
-    rf"//[^\r\n]*+|{_STRING}|(?P<open>\{{)|(?P<close>\}})|(?<![\w$.-])(?:"
+    rf"//[^\r\n]*+|(?P<string>{_STRING})|(?P<open>\{{)|(?P<close>\}})|(?<![\w$.-])(?:"
     rf"use{_GAP}++(?=(?P<use>{_DOTTED}))"
     rf"|policy{_GAP}++(?P<policy>[\w$-]++)"
     rf"|scope{_GAP}*+(?P<scope>{_STRING})"
@@ -30,6 +31,7 @@ class Outline(Struct, frozen=True):
     governed: tuple[str, ...]  # the scopes of its policies
     scopes: tuple[str, ...]  # the scopes that its configurations give to instances
     runs: bool  # it has a machine or a configuration
+    spoken_of: tuple[str, ...] = ()  # the modules whose machines its policies name
 
     def governs(self, other: "Outline") -> bool:
         return other.runs and any(
@@ -44,7 +46,7 @@ def module_name(text: str) -> str | None:
 
 @lru_cache(maxsize=256)
 def outline(text: str) -> Outline:
-    uses, policies = [], []
+    uses, policies, named = [], [], []
     governed: list[str] = []
     scopes: list[str] = []
     depth, runs, in_policy = 0, False, False
@@ -63,5 +65,9 @@ def outline(text: str) -> Outline:
                 runs, in_policy = True, False
             case "scope" if depth == 1:
                 (governed if in_policy else scopes).append(mark["scope"].strip('"'))
+            case "string" if in_policy and (machine := _OF_A_MACHINE.fullmatch(mark["string"])):
+                named.append(machine[1])
     has_header = _HEADER.match(text) is not None
-    return Outline(has_header, module_name(text), tuple(uses), tuple(policies), tuple(governed), tuple(scopes), runs)
+    return Outline(
+        has_header, module_name(text), tuple(uses), tuple(policies), tuple(governed), tuple(scopes), runs, tuple(named)
+    )

@@ -3,6 +3,7 @@ import os
 import pytest
 
 from tests.support.kernel import running_kernel
+from tests.support.known_answers import CASES
 from tests.support.turnstile import ENDLESS, FIXED, POLICY, TURNSTILE, TURNSTILE_REPORT
 
 LAMP = "machine Lamp { state { lit : bool = false } action Flip() on Flip { lit' = !lit } }"
@@ -159,6 +160,18 @@ def test_a_policy_waits_for_its_program_and_refuses_no_other_cell(kernel):
     assert kernel.run(f"%%poly lamp --expect CLEAN\n{LAMP}").ok
     kernel.run(f"%%poly\n{FIXED}")
     assert kernel.value("hello").startswith("<Program hello, quiet_hours_policy")
+
+
+@pytest.mark.parametrize("policy_first", [False, True])
+def test_a_policy_s_findings_show_on_running_either_cell(kernel, policy_first):
+    text = (CASES / "policies" / "escalation-is-no-denial.poly").read_text(encoding="utf-8")
+    program, policy = text[: text.index("policy money")], text[text.index("policy money") :]
+    cells = [f"%%poly\n{program}", f"%%poly --view policy\n{policy}"][:: -1 if policy_first else 1]
+    assert ("verdict: INCONCLUSIVE" if policy_first else "verdict: CLEAN") in kernel.run(cells[0]).text
+    for cell in (cells[1], cells[0]):
+        assert "PL6503 NEVER_VIOLATED  money.large" in kernel.run(cell).text
+    assert kernel.run(f"%%poly --expect CLEAN\n{policy.replace('escalate', 'deny')}").ok
+    assert kernel.run(f"%%poly --expect CLEAN\n{program}").ok
 
 
 def test_save_writes_a_file_that_checks_and_loses_no_other(kernel, tmp_path):

@@ -55,6 +55,18 @@ def test_a_policy_file_brings_the_program_that_it_governs(write):
     assert labels("rules.poly") == ["rules.poly", "hello.poly"]
 
 
+def test_a_policy_file_brings_its_namesake_even_under_a_misspelt_scope(write):
+    write({"hello.poly": TURNSTILE, "hello.policy.poly": f"module rules {POLICY}".replace('"hello"', '"helo"')})
+    assert labels("hello.policy.poly") == ["hello.policy.poly", "hello.poly"]
+
+
+def test_a_policy_brings_the_modules_whose_machines_it_reads(write):
+    policy = POLICY.replace('proposal.kind == "send"', 'machine("ops.Switch").on && effect.kind == "pay.refund"')
+    neighbours = {"ops.poly": "module ops", "pay.poly": "module pay"}
+    write({"hello.poly": TURNSTILE, "hello.policy.poly": f"module rules {policy}", **neighbours})
+    assert labels("hello.poly") == ["hello.poly", "hello.policy.poly", "ops.poly"]
+
+
 def test_a_folder_is_its_visible_sources(write):
     write({"d/b.poly": "module b", "d/a.poly": "module a", "d/.#a.poly": "", "d/deeper/c.poly": "module c"})
     assert labels("d") == ["d/a.poly", "d/b.poly"]

@@ -39,7 +39,7 @@ class Agreement:
         judged = list(self._chosen(reachable))
         for states, row in judged:
             self.diagrams.spend(len(row) + 10 * len(self.theirs.conditions))
-            facts, trackers = dict(self.table.rows.facts(row)), self.table.named(states)
+            facts, trackers = self.table.rows.facts(row), self.table.named(states)
             for approved in (True, False):
                 ruling = self.table.gate.decide(facts, trackers, approved)
                 ours = (ruling.verdict, ruling.reason, ruling.warnings, ruling.trackers)
@@ -71,7 +71,7 @@ class Agreement:
                 self._require_alike(f"what `{obligation.name}` says", ours, said)
         origin = [Place("effect.class"), Place("lineage.origin")]
         first = table.rows.tabulate(
-            origin, lambda facts: ("deny", "unattributed") if theirs.unattributed(dict(facts)) else _ALLOW
+            origin, lambda facts: ("deny", "unattributed") if theirs.unattributed(facts) else _ALLOW
         )
         for named, states in zip(map(table.named, reachable), reachable, strict=True):
             voices = (self._said(at, named.get(each.name)) for at, each in enumerate(theirs.obligations))

@@ -6,10 +6,11 @@ holds any value. Equal functions are one node, so `a && b && …` over twenty fl
 
 from __future__ import annotations
 
+import operator
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, filterfalse, pairwise
 from math import prod
 from typing import Any
 
@@ -72,13 +73,13 @@ class Diagrams:
 
     def _branch(self, level: int, ends: Sequence[int], children: list[Node]) -> Node:
         self.spend(len(children) + _STEPS_FOR_A_NODE)
-        kept = [at for at, (child, following) in enumerate(pairwise([*children, -1])) if child != following]
-        if len(kept) == 1:
+        is_last = [*map(operator.ne, children, children[1:]), True]
+        runs = tuple(compress(ends, is_last)), tuple(compress(children, is_last))
+        if len(runs[0]) == 1:
             return children[0]
-        runs = tuple([ends[at] for at in kept]), tuple([children[at] for at in kept])
         if (found := self._known.get((level, runs))) is not None:
             return found
-        self._runs += len(kept)
+        self._runs += len(runs[0])
         return self._add((level, runs), level, runs)
 
     def tabulate(self, levels: Sequence[int], function: Callable[[Row], Any]) -> Node:
@@ -118,7 +119,13 @@ class Diagrams:
 
         self.spend(_STEPS_FOR_A_NODE)
         if (function, first, second) not in self._joined:
-            self._joined[function, first, second] = walk(first, second)
+            if level[second] == bottom:
+                joined = self.map(lambda value: function(value, content[second]), first)
+            elif level[first] == bottom:
+                joined = self.map(lambda value: function(content[first], value), second)
+            else:
+                joined = walk(first, second)
+            self._joined[function, first, second] = joined
         return self._joined[function, first, second]
 
     def map(self, function: Callable[[Any], Any], node: Node) -> Node:
@@ -134,7 +141,9 @@ class Diagrams:
                     done[node] = self.leaf(function(node))
                 else:
                     ends, children = self._content[node]
-                    done[node] = self._branch(self.level[node], ends, [walk(child) for child in children])
+                    for child in filterfalse(done.__contains__, children):
+                        walk(child)
+                    done[node] = self._branch(self.level[node], ends, list(map(done.__getitem__, children)))
             return done[node]
 
         return walk(root)

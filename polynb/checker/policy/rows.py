@@ -9,11 +9,11 @@ from random import Random
 
 from polynb.checker.policy.columns import PRESENCES, Column, Place, columns_of, is_fixed, owner_of, place_of
 from polynb.checker.policy.diagrams import Diagrams, Node, Row
-from polynb.model.gate import CHAINS, OPERATIONS, UNKNOWN, Facts, value_of
+from polynb.model.gate import CHAINS, OPERATIONS, UNKNOWN, value_of
 from polynb.model.modules import Model
 from polynb.model.policies import Bundle, Operation, Term, decision_read, facts_read, is_taken, machine_read
 from polynb.model.proposals import Proposal
-from polynb.model.types import Value
+from polynb.model.types import State, Value
 from polynb.model.values import least
 
 # The parts of a decision's record that each answer has.
@@ -87,7 +87,7 @@ class Rows:
         fixed = [0] * any(is_fixed(place.key, self.proposals) for place in read)
         return fixed + [level for level, column in self.columns.items() if any(map(column.place.overlaps, read))]
 
-    def tabulate(self, places: Iterable[Place], function: Callable[[Facts], Value]) -> Node:
+    def tabulate(self, places: Iterable[Place], function: Callable[[State], Value]) -> Node:
         """`function` is run on each combination of the values of `places`, which must be all that it reads."""
         levels = self.levels(places)
         return self.diagrams.tabulate(levels, lambda positions: function(self._facts(levels, positions)))
@@ -100,11 +100,11 @@ class Rows:
             return reduce(lambda left, right: self.diagrams.join(function, left, right), operands)
         return self.diagrams.apply(function, operands)
 
-    def facts(self, row: Row) -> Facts:
+    def facts(self, row: Row) -> State:
         """As the gate would be given them."""
         return self._facts(range(len(row)), row)
 
-    def _facts(self, levels: Iterable[int], positions: Row) -> Facts:
+    def _facts(self, levels: Iterable[int], positions: Row) -> State:
         facts: dict[str, Value] = {}
         absent = []
         for level, position in zip(levels, positions, strict=True):

@@ -95,7 +95,9 @@ class _Lines:
         return TableRow(
             rows.named_facts(proposals[0].start) | {name: cell for name, cell in cells.items() if cell is not UNKNOWN},
             self.table.named(self.states),
-            *stance,
+            stance.verdict,
+            stance.reason,
+            stance.node,
             warnings=tuple(name for name, does in zip(self._warns, warns, strict=True) if does),
             any_of=tuple(column.name for column, runs in pairs if runs is None),
             count=line.reaching.total(),

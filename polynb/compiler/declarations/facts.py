@@ -132,7 +132,7 @@ class Program:
             for effect in (*machine.lowered_effects.values(), *machine.lowered_decisions.values()):
                 used = services_used(effect)
                 if effect.asks and (route := routes.get(effect.asks.route or "")):
-                    used += [line.name.text for line in route.lines if isinstance(line, tree.BudgetLine)]
+                    used += [line.budget.text for line in route.lines if isinstance(line, tree.BudgetLine)]
                 if scope not in self._services or scope in (f"{machine.module.name}.{name}" for name in used):
                     yield machine, effect
 

@@ -254,8 +254,8 @@ class Operands(ABC):
             if machine := program.machines.get(name) or program.conversations.get(name):
                 return state_facts(machine)
             if self.check_word("effect.machine", name, at) and program.known:
-                hint = "the gate has `effect.route`, `effect.budget` and `effect.credential` in its place"
-                self.report.error(Code.UNKNOWN_NAME, at, "this machine is only checked, and never runs", hint, name)
+                advice = "the gate has `effect.route`, `effect.budget` and `effect.credential` in its place"
+                self.report.error(Code.UNKNOWN_NAME, at, "this machine is only checked, and never runs", advice, name)
         elif deciders := program.deciders(self.scope, name):
             return decision_facts([machine.lowered_decisions[name].answer or INVALID for machine in deciders])
         elif program.known:
