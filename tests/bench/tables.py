@@ -46,3 +46,4 @@ def tables():
     yield "a sum of 6 digits", claimed(digits, " + ".join(map(read, FLAGS[:6])) + " < 30")
     two = ["a: 0..999 = 0", "b: 0..999 = 0"]
     yield "two fields of 0..999, compared", claimed(two, f"{read('a')} <= {read('b')}")
+    yield "two fields of 0..999, added", claimed(two, f"{read('a')} + {read('b')} < 777")

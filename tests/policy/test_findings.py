@@ -109,7 +109,7 @@ def test_attribution_follows_timers_and_outcomes_back_to_the_host():
         "on Pay(big) {",
         """action Ask()  action Found()  effect look() { labels { read:web }  ok -> Found() }
         on Ask { require !large else reject "asked"  large' = true  emit look() }
-        on Found { require large else reject "early"  large' = false  after 1s as wait -> Pay(big: false) }
+        on Found { require large else reject "early"  large' = false  after 1s -> Pay(big: false) as wait }
         on Pay(big) {""",
     )
     [finding] = [each for each in checked(text).diagnostics if each.stage == "policy"]

@@ -66,13 +66,14 @@ class Diagrams:
         return self._content[leaf]
 
     def _add(self, key: object, level: int, content: Any) -> Node:
+        self.steps_left -= _STEPS_FOR_A_NODE
         node = self._known[key] = len(self.level)
         self.level.append(level)
         self._content.append(content)
         return node
 
     def _branch(self, level: int, ends: Sequence[int], children: list[Node]) -> Node:
-        self.spend(len(children) + _STEPS_FOR_A_NODE)
+        self.spend(len(children) + _STEPS_FOR_A_CALL)
         is_last = [*map(operator.ne, children, children[1:]), True]
         runs = tuple(compress(ends, is_last)), tuple(compress(children, is_last))
         if len(runs[0]) == 1:
