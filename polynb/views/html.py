@@ -93,11 +93,12 @@ def policy_html(policy: Policy) -> str:
     caption, headings, cells = printed(policy)
     # A style on each of so many cells would double the output.
     body = "".join(f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in row)}</tr>" for row in cells)
-    head = "".join(f"<th>{escape(heading)}</th>" for heading in headings)
+    head = "".join(f'<th style="text-align:left">{escape(heading)}</th>' for heading in headings)
     rules = "\n".join(f"{line} | {text}" for rule in policy.rules for _, line, text in rule.lines)
     return (
         f'<div style="margin-top:8px"><b>{escape(caption)}</b></div><div style="overflow:auto">'
-        f'<table style="{_MONO};margin:4px 0;table-layout:auto"><thead><tr>{head}</tr></thead><tbody>{body}</tbody>'
+        f'<table cellpadding="5" style="{_MONO};margin:4px 0;table-layout:auto">'
+        f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody>"
         f"</table></div>{f'<details><summary>The rules</summary>{block(rules)}</details>' if rules else ''}"
     )
 
