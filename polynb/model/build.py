@@ -26,7 +26,7 @@ class UnreadableBuild(ValueError):
 def artefacts(model: Model) -> dict[str, bytes]:
     """By path within the build. The same model gives the same bytes."""
     parts: dict[str, Any] = {noun: [] if noun in ("modules", "liveness") else {} for noun in _NOUNS}
-    for module in map(_spelt_out, model.modules):
+    for module in map(spelt_out, model.modules):
         _take_apart(module, parts)
     files = {f"{noun}.json": _json({"v": FORMAT, noun: part}) for noun, part in parts.items()}
     return files | {path: text.encode() for path, text in host_types(model).items()}
@@ -42,7 +42,7 @@ def read_artefacts(files: Mapping[str, bytes]) -> Model:
 
 def outbox_artefact(machines: Mapping[int, Machine]) -> dict[str, bytes]:
     """The outbox machine for each number of attempts."""
-    spelt = {str(attempts): _spelt_out(machine) for attempts, machine in sorted(machines.items())}
+    spelt = {str(attempts): spelt_out(machine) for attempts, machine in sorted(machines.items())}
     return {"outboxes.json": _json({"v": FORMAT, "outboxes": spelt})}
 
 
@@ -57,12 +57,12 @@ def _json(value: Object) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"
 
 
-def _spelt_out(piece: Any) -> Any:
+def spelt_out(piece: Any) -> Any:
     """With every default written, so that a stored build means the same to any later release."""
     if isinstance(piece, Data):
-        fields = {name: _spelt_out(getattr(piece, name)) for name in piece.__struct_fields__}
+        fields = {name: spelt_out(getattr(piece, name)) for name in piece.__struct_fields__}
         return {"is": type(piece).__name__, **fields}
-    return list(map(_spelt_out, piece)) if isinstance(piece, tuple) else piece
+    return list(map(spelt_out, piece)) if isinstance(piece, tuple) else piece
 
 
 def _take_apart(module: Object, parts: dict[str, Any]) -> None:
