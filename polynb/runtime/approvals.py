@@ -35,13 +35,15 @@ def _apply(kernel: Kernel, record: Record) -> str:
             raise Refusal(f"the escalation {record.subject} was approved before, and an approval counts once")
         if (intent := pending.find_escalated(work.connection, record.subject)) is None:
             raise Refusal(f"no escalation that waits has the hash {record.subject!r:.80}; it may have timed out")
+        if kernel.build.of(work.known(intent.run)) is None:
+            raise Refusal(f"{intent.run!r} was made under another version of its module; run `poly upgrade` first")
         move(kernel.build, intent, "Approve")
         intent.escalation, intent.deadline, intent.due_at = None, None, work.now
         pending.save_intent(work.connection, intent)
         row = {"kind": record.kind, "subject": record.subject, "record": json_text(record)}
         work.connection.execute(insert(schema.records), row)
         body = {"what": "approval", "intent": intent.id, "person": person.name, "record": record}
-        work.append(work.known(intent.run), "observation", body)
+        work.append(work.known(intent.run), "observation", body | {"certificate": kernel.build.certificate})
         return intent.id
 
 

@@ -12,9 +12,10 @@ from polynb.model.machines import Effect, Machine
 from polynb.model.modules import Group, Model, Module
 from polynb.model.proposals import Proposal, proposals
 from polynb.model.statements import After, Send, Spawn
-from polynb.model.types import State
+from polynb.model.types import LARGEST_INTEGER, State, Value
 from polynb.model.values import conforms
 from polynb.model.walk import find
+from polynb.runtime.events import Body
 from polynb.runtime.runs import Run
 
 
@@ -51,9 +52,17 @@ class Running:
     def escaped(self, pre: State, post: State) -> str | None:
         """The first field that the step takes out of its type."""
         for field in self.machine.fields:
-            if post[field.name] is not pre[field.name] and not conforms(field.type, post[field.name]):
+            value = post[field.name]
+            if value is not pre[field.name] and (not conforms(field.type, value) or _too_large(value)):
                 return field.name
         return None
+
+
+def _too_large(value: Value) -> bool:
+    """Canonical JSON, and so the journal, holds whole numbers of up to 53 bits."""
+    if isinstance(value, dict | list):
+        return any(map(_too_large, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, int) and abs(value) > LARGEST_INTEGER
 
 
 class Build:
@@ -76,6 +85,17 @@ class Build:
         """None for an instance that was made under another digest of its module."""
         running = self.machines.get(run.machine or "")
         return running if running and running.module.digest == run.module else None
+
+    def relayed(self, sender: Run, target: Run, action: str, lineage: Body) -> State | None:
+        """A message has no claims, except that a handler bound to a channel gets those of the person who wrote in."""
+        source, receiver = self.of(sender), self.of(target)
+        channel = source.module.expands if source else None
+        if not channel or not receiver or action not in (channel.message, *channel.receipts):
+            return None
+        handler = receiver.actions[action].handler
+        if not handler or not handler.claims or lineage["run"] != sender.id or not lineage["claims"]:
+            return None
+        return {part.name: lineage["claims"].get(part.name) for part in handler.claims.parts}
 
     def groups(self, machine: str) -> list[Group]:
         """Where configurations declare instances of the machine."""

@@ -13,5 +13,9 @@ class StoreError(Exception):
     """The store could not be opened, read or written. Nothing of the failed call was committed."""
 
 
+class StoreDamaged(StoreError):
+    """One row is not as the runtime wrote it. The rest of the store may be sound."""
+
+
 class PermanentError(Exception):
     """Raised by a handler when the target refused for certain and did not act, so that no retry follows."""

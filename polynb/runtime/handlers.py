@@ -6,12 +6,14 @@ import copy
 import logging
 import traceback
 from collections.abc import Callable
+from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction
 from typing import Any, NamedTuple
 
 from polynb.runtime.capabilities import Capabilities
 from polynb.runtime.endings import Attempt, Declined, Ending, Performer, Returned, Unclear
 from polynb.runtime.errors import PermanentError
 from polynb.runtime.kernel import Kernel
+from polynb.trust.errors import Refusal
 
 _log = logging.getLogger("polynb")
 
@@ -25,6 +27,10 @@ Handler = Callable[[Any, Capabilities, Context], object]
 
 
 def performer_of(kernel: Kernel, handler: Handler) -> Performer:
+    # Calling one of these runs none of its body, so the effect would end `ok` without having happened.
+    if iscoroutinefunction(handler) or isgeneratorfunction(handler) or isasyncgenfunction(handler):
+        raise Refusal(f"the handler `{handler.__name__}` must be a plain function, with no `async` and no `yield`")
+
     def perform(attempt: Attempt) -> Ending:
         context = Context(attempt.intent, attempt.number)
         try:

@@ -53,6 +53,8 @@ def create(
                 kernel.steps.begin(work, run := fresh)
             elif (run.machine, run.scope) != (fresh.machine, scope):
                 raise RefusedDispatch("id-taken", f"{id_!r} is already a {run.machine} in the scope {run.scope!r}")
+            elif kernel.build.of(run) is None:
+                raise _outdated(id_)
         return run
 
 
@@ -71,6 +73,8 @@ def _start(running: Running, groups: list[Group], given: Mapping[str, Any] | Non
     """Only a first state that was checked: one that a configuration gives the machine, addresses aside."""
     if not given:
         return {}
+    if not isinstance(given, Mapping):
+        raise RefusedDispatch("ill-typed", f"`overrides` must be a dict by field, not a {type(given).__name__}")
     machine = running.machine
     types = {field.name: field.type for field in machine.fields}
     for name, value in given.items():
@@ -90,6 +94,7 @@ def _start(running: Running, groups: list[Group], given: Mapping[str, Any] | Non
 
 def dispatch(kernel: Kernel, request: Request, credentials: object = None, verifier: Verifier | None = None) -> Body:
     """Gives the body of the step's event."""
+    kernel.store.require_outside()
     with _audited(kernel, "dispatch"):
         instance, action_id = request.instance, request.action_id
         if action_id is not None and not arrivals.is_id(action_id):
@@ -98,20 +103,21 @@ def dispatch(kernel: Kernel, request: Request, credentials: object = None, verif
         if not arrivals.is_address(instance):
             raise _unknown(instance)
         verified, notes = _verify(kernel, request, credentials, verifier) if credentials is not None else (None, {})
-        with kernel.commit(Commit.STEP) as work:
-            run = work.run(instance)
-            if action_id and (first := work.first_taken(instance, once_key("host", action_id))):
-                return first.read()
-            run, action = _admissible(kernel, run, request)
-            data = arrivals.typed_data(action, request.data)
-            _check_addresses(work, action, data)
-            data = _without_bodies(action, data)
-            try:
-                return kernel.steps.take(
-                    work, Delivery(run, Input(action.name, data, verified), "host", action_id), None, notes
-                )
-            except OtherBuild as other:
-                raise _outdated(str(other)) from None
+        return kernel.grouping.run(lambda work: _step(kernel, work, request, verified, notes))
+
+
+def _step(kernel: Kernel, work: Work, request: Request, verified: t.State | None, notes: Body) -> Body:
+    run = work.run(request.instance)
+    if request.action_id and (first := work.first_taken(request.instance, once_key("host", request.action_id))):
+        return first.read()
+    run, action = _admissible(kernel, run, request)
+    data = arrivals.typed_data(action, request.data)
+    _check_addresses(work, action, data)
+    given = Input(action.name, _without_bodies(action, data), verified)
+    try:
+        return kernel.steps.take(work, Delivery(run, given, "host", request.action_id), None, notes)
+    except OtherBuild as other:
+        raise _outdated(str(other)) from None
 
 
 def _unknown(instance: object) -> RefusedDispatch:

@@ -6,13 +6,14 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import insert, select
+from sqlalchemy import Connection, insert, select
 
-from polynb.runtime import schema
+from polynb.runtime import pending, schema
 from polynb.runtime.build import Build
 from polynb.runtime.clock import Clock, system_clock
 from polynb.runtime.crashes import Commit
 from polynb.runtime.endings import Performer
+from polynb.runtime.grouping import Grouping
 from polynb.runtime.runs import Work
 from polynb.runtime.steps import Steps
 from polynb.runtime.store import Store
@@ -42,7 +43,11 @@ class Kernel:
         self.performers: dict[str, Performer] = {}  # by kind
         self.changed = threading.Event()  # wakes the workers
         self.at_point: Callable[[str], None] = lambda point: None  # see `crashes`
-        self._keep_build()
+        self.grouping = Grouping(lambda: self.commit(Commit.STEP))
+        with store.transaction() as connection:
+            self._keep_build(connection)
+            # What stood in the way may have been another build, or have been mended since.
+            pending.release(connection, self.now())
 
     def now(self) -> int:
         now = self.clock()
@@ -59,6 +64,7 @@ class Kernel:
             yield work
             work.flush()
             self.at_point(f"before-{work.what}")
+        work.committed = True
         self.changed.set()
         self.at_point(f"after-{work.what}")
 
@@ -68,9 +74,8 @@ class Kernel:
         with self.store.transaction() as connection:
             connection.execute(insert(schema.audit), row)
 
-    def _keep_build(self) -> None:
+    def _keep_build(self, connection: Connection) -> None:
         builds, name = schema.builds, self.build.certificate
-        with self.store.transaction() as connection:
-            if connection.scalar(select(builds.c.path).where(builds.c.certificate == name).limit(1)) is None:
-                rows = [{"certificate": name, "path": path, "content": each} for path, each in self.build.files.items()]
-                connection.execute(insert(builds), rows)
+        if connection.scalar(select(builds.c.path).where(builds.c.certificate == name).limit(1)) is None:
+            rows = [{"certificate": name, "path": path, "content": each} for path, each in self.build.files.items()]
+            connection.execute(insert(builds), rows)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from polynb.model.domains import Input
 from polynb.model.machines import Effect, Keyed
@@ -12,40 +14,54 @@ from polynb.runtime import gate, pending
 from polynb.runtime.cascade import Delivery, OtherBuild
 from polynb.runtime.crashes import Commit
 from polynb.runtime.endings import Answered, Attempt, Declined, Ending, Returned, Unclear
+from polynb.runtime.errors import StoreDamaged, StoreError
 from polynb.runtime.facts import Undecided
 from polynb.runtime.kernel import Commitment, Kernel
 from polynb.runtime.lifecycle import deny, move, note
 from polynb.runtime.outcomes import Concluding
 from polynb.runtime.pending import Intent
 from polynb.runtime.runs import Run, Work
+from polynb.trust.errors import Refusal
 
 LONGEST_WAIT_MS = 3_600_000
 PUT_OFF_MS = 60_000
+_FORESEEN = (Undecided, StoreDamaged, Refusal)
+_log = logging.getLogger("polynb")
 
 
 def advance(kernel: Kernel, id_: str, *, may_start: Callable[[str], bool], early: bool = False) -> Attempt | None:
     """Makes the intent's next move, if it is due or wanted `early`. An attempt is the caller's to finish."""
+    with _or_put_off(kernel, id_), kernel.commit(Commit.VERDICT) as work:
+        intent = pending.find_intent(work.connection, id_)
+        if intent is None or (intent.due_at > work.now and not early):
+            return None
+        if kernel.build.of(work.known(intent.run)) is None:
+            raise OtherBuild(intent.run)
+        return _next_move(kernel, work, intent, may_start)
+    return None
+
+
+@contextmanager
+def _or_put_off(kernel: Kernel, which: str | tuple[str, str]) -> Iterator[None]:
+    """Work that cannot move is always the oldest, so unless it is put off it stops all the rest."""
     try:
-        with kernel.commit(Commit.VERDICT) as work:
-            intent = pending.find_intent(work.connection, id_)
-            if intent is None or (intent.due_at > work.now and not early):
-                return None
-            if kernel.build.of(work.known(intent.run)) is None:
-                raise OtherBuild(intent.run)
-            intent.waits = None
-            return _next_move(kernel, work, intent, may_start)
-    except (OtherBuild, Undecided) as obstacle:
+        yield
+    except Exception as obstacle:
+        if isinstance(obstacle, StoreError) and not isinstance(obstacle, StoreDamaged):
+            raise
+        why = _why(obstacle)
+        if not isinstance(obstacle, OtherBuild):
+            _log.error("%r is put off: %s", which, why, exc_info=not isinstance(obstacle, _FORESEEN))
         with kernel.commit(Commit.RECOVERY) as work:
-            if intent := pending.find_intent(work.connection, id_):
-                intent.waits, intent.due_at = _why(obstacle), work.now + PUT_OFF_MS
-                pending.save_intent(work.connection, intent)
-        return None
+            pending.put_off(work.connection, which, why, work.now, work.now + PUT_OFF_MS)
 
 
 def _why(obstacle: Exception) -> str:
     if isinstance(obstacle, OtherBuild):
         return f"{str(obstacle)!r} was made under another version of its module, and needs `poly upgrade`"
-    return f"the gate cannot decide: {obstacle}"
+    if isinstance(obstacle, Undecided):
+        return f"the gate cannot decide: {obstacle}"
+    return str(obstacle) if isinstance(obstacle, _FORESEEN) else f"moving it raised {type(obstacle).__name__}"
 
 
 def _next_move(kernel: Kernel, work: Commitment, intent: Intent, may_start: Callable[[str], bool]) -> Attempt | None:
@@ -130,7 +146,7 @@ def _start(kernel: Kernel, work: Work, intent: Intent) -> Attempt | None:
 
 def finish(kernel: Kernel, attempt: Attempt, ending: Ending) -> bool:
     """False if the attempt has lost its lease, in which case nothing is committed."""
-    with kernel.commit(Commit.END) as work:
+    with _or_put_off(kernel, attempt.intent), kernel.commit(Commit.END) as work:
         intent = pending.find_intent(work.connection, attempt.intent)
         if intent is None or intent.lease != attempt.lease or work.now > attempt.deadline:
             return False
@@ -138,6 +154,7 @@ def finish(kernel: Kernel, attempt: Attempt, ending: Ending) -> bool:
             return False
         _conclude(kernel, work, intent, ending)
         return True
+    return False
 
 
 def _conclude(kernel: Kernel, work: Work, intent: Intent, ending: Ending) -> None:
@@ -166,15 +183,9 @@ def _wait_ms(effect: Effect, attempt: int) -> int:
 
 
 def fire(kernel: Kernel, run: str, key: str, *, early: bool = False) -> None:
-    try:
-        with kernel.commit(Commit.TIMER) as work:
-            timer = pending.find_timer(work.connection, run, key)
-            if timer and (early or timer.fires_at <= work.now):
-                pending.disarm(work.connection, run, key)
-                delivery = Delivery(work.known(run), Input(timer.action, timer.data, None), "timer", timer.id)
-                kernel.steps.take(work, delivery, timer.lineage)
-    except OtherBuild as obstacle:
-        with kernel.commit(Commit.RECOVERY) as work:
-            if timer := pending.find_timer(work.connection, run, key):
-                timer.waits = _why(obstacle)
-                pending.arm(work.connection, timer, work.now + PUT_OFF_MS)
+    with _or_put_off(kernel, (run, key)), kernel.commit(Commit.TIMER) as work:
+        timer = pending.find_timer(work.connection, run, key)
+        if timer and (early or timer.fires_at <= work.now):
+            pending.disarm(work.connection, run, key)
+            delivery = Delivery(work.known(run), Input(timer.action, timer.data, None), "timer", timer.id)
+            kernel.steps.take(work, delivery, timer.lineage)

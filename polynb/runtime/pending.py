@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, bindparam, delete, insert, or_, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from polynb.model.types import State
 from polynb.runtime import schema
@@ -39,7 +39,6 @@ class Intent(msgspec.Struct, omit_defaults=True):
     reason: str | None = None  # of the escalation
     reads: dict[str, int] = {}  # each service that its allow read, and how many steps that had accepted
     needs: str | None = None  # the kind whose handler must be bound before it can move
-    waits: str | None = None  # why it was put off
 
     @property
     def phase(self) -> str:
@@ -54,7 +53,15 @@ class Timer(msgspec.Struct, omit_defaults=True):
     action: str
     data: State
     lineage: Body
-    waits: str | None = None
+
+
+class Due(NamedTuple):
+    """An intent's id, or a timer's instance and key."""
+
+    at: int
+    position: int
+    needs: str | None
+    which: str | tuple[str, str]
 
 
 _intents, _timers = schema.intents.c, schema.timers.c
@@ -65,20 +72,20 @@ _INTENT = select(_intents.body).where(_THIS_INTENT).with_for_update()
 _TIMER = select(_timers.body).where(*_THIS_TIMER).with_for_update()
 _SAVE_INTENT = update(schema.intents).where(_THIS_INTENT)
 _DROP_INTENT, _DROP_TIMER = delete(schema.intents).where(_THIS_INTENT), delete(schema.timers).where(*_THIS_TIMER)
-_ABLE = or_(_intents.needs.is_(None), _intents.needs.in_(bindparam("bound", expanding=True)))
-_DUE_INTENTS = (
-    select(_intents.due_at, _intents.id)
-    .where(_intents.due_at <= bindparam("now"), _ABLE)
+_DUE = (
+    select(_intents.due_at, _intents.position, _intents.needs, _intents.id)
+    .where(_intents.due_at <= bindparam("now"))
     .order_by(_intents.due_at, _intents.position)
     .limit(bindparam("most"))
 )
+_DUE_FREE, _DUE_OF_KIND = _DUE.where(_intents.needs.is_(None)), _DUE.where(_intents.needs == bindparam("kind"))
 _DUE_TIMERS = (
     select(_timers.due_at, _timers.run, _timers.key)
     .where(_timers.due_at <= bindparam("now"))
     .order_by(_timers.due_at, _timers.run, _timers.key)
     .limit(bindparam("most"))
 )
-_read_intent, _read_timer = msgspec.json.Decoder(Intent).decode, msgspec.json.Decoder(Timer).decode
+read_intent, read_timer = msgspec.json.Decoder(Intent).decode, msgspec.json.Decoder(Timer).decode
 
 
 def _columns(intent: Intent) -> Body:
@@ -91,7 +98,7 @@ def add_intent(connection: Connection, intent: Intent) -> None:
 
 
 def save_intent(connection: Connection, intent: Intent) -> None:
-    connection.execute(_SAVE_INTENT, _columns(intent) | {"which": intent.id})
+    connection.execute(_SAVE_INTENT, _columns(intent) | {"which": intent.id, "waits": None})
 
 
 def drop_intent(connection: Connection, intent: Intent) -> None:
@@ -100,12 +107,12 @@ def drop_intent(connection: Connection, intent: Intent) -> None:
 
 def find_intent(connection: Connection, id_: str) -> Intent | None:
     body = connection.scalar(_INTENT, {"which": id_})
-    return _read_intent(body) if body else None
+    return read_intent(body) if body else None
 
 
 def find_escalated(connection: Connection, escalation: str) -> Intent | None:
     body = connection.scalar(select(_intents.body).where(_intents.escalation == escalation).with_for_update())
-    return _read_intent(body) if body else None
+    return read_intent(body) if body else None
 
 
 def all_intents(connection: Connection, *, run: str | None = None, escalated: bool = False) -> Iterator[Intent]:
@@ -113,14 +120,14 @@ def all_intents(connection: Connection, *, run: str | None = None, escalated: bo
     query = select(_intents.body).order_by(_intents.position)
     query = query if run is None else query.where(_intents.run == run)
     query = query.where(_intents.escalation.is_not(None)) if escalated else query
-    return map(_read_intent, connection.scalars(query).all())
+    return map(read_intent, connection.scalars(query).all())
 
 
-def arm(connection: Connection, timer: Timer, due_at: int | None = None) -> None:
-    """It replaces any timer of the same key. `due_at` puts it off."""
+def arm(connection: Connection, timer: Timer) -> None:
+    """It replaces any timer of the same key."""
     disarm(connection, timer.run, timer.key)
-    row = {"run": timer.run, "key": timer.key, "body": msgspec.json.encode(timer).decode()}
-    connection.execute(_ADD_TIMER, row | {"due_at": timer.fires_at if due_at is None else due_at})
+    row = {"run": timer.run, "key": timer.key, "due_at": timer.fires_at, "body": msgspec.json.encode(timer).decode()}
+    connection.execute(_ADD_TIMER, row)
 
 
 def disarm(connection: Connection, run: str, key: str) -> None:
@@ -129,17 +136,34 @@ def disarm(connection: Connection, run: str, key: str) -> None:
 
 def find_timer(connection: Connection, run: str, key: str) -> Timer | None:
     body = connection.scalar(_TIMER, {"of": run, "which": key})
-    return _read_timer(body) if body else None
+    return read_timer(body) if body else None
 
 
 def all_timers(connection: Connection, *, run: str | None = None) -> Iterator[Timer]:
     query = select(_timers.body).order_by(_timers.due_at, _timers.run, _timers.key)
-    return map(_read_timer, connection.scalars(query if run is None else query.where(_timers.run == run)).all())
+    return map(read_timer, connection.scalars(query if run is None else query.where(_timers.run == run)).all())
 
 
-def due(connection: Connection, now: int, bound: Collection[str], most: int) -> list[str | tuple[str, str]]:
-    """The oldest due work: an intent's id, or a timer's instance and key. `bound` are the kinds that can be run."""
+def due(connection: Connection, now: int, bound: Collection[str], most: int) -> list[Due]:
+    """The oldest due work. Only the `bound` kinds are asked for, so what waits for a handler is never scanned."""
     given = {"now": now, "most": most}
-    rows = [*connection.execute(_DUE_INTENTS, given | {"bound": list(bound)}), *connection.execute(_DUE_TIMERS, given)]
-    rows.sort(key=lambda row: row[0])
-    return [row[1] if len(row) == 2 else (row[1], row[2]) for row in rows[:most]]
+    found = [Due(at, 0, None, (run, key)) for at, run, key in connection.execute(_DUE_TIMERS, given)]
+    found += map(Due._make, connection.execute(_DUE_FREE, given))
+    for kind in bound:
+        found += map(Due._make, connection.execute(_DUE_OF_KIND, given | {"kind": kind}))
+    return sorted(found, key=lambda each: (each.at, isinstance(each.which, tuple), each.position))[:most]
+
+
+def put_off(connection: Connection, which: str | tuple[str, str], why: str, now: int, until: int) -> None:
+    """Moves due work out of the way of the rest. It reads nothing, as the row may be damaged."""
+    if isinstance(which, str):
+        statement = update(schema.intents).where(_intents.id == which, _intents.due_at <= now)
+    else:
+        statement = update(schema.timers).where(_timers.run == which[0], _timers.key == which[1], _timers.due_at <= now)
+    connection.execute(statement.values(waits=why, due_at=until))
+
+
+def release(connection: Connection, now: int) -> None:
+    """Makes all that was put off due again."""
+    for table in (schema.intents, schema.timers):
+        connection.execute(update(table).where(table.c.waits.is_not(None)).values(waits=None, due_at=now))

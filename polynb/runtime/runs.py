@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, insert, select, update
 
 from polynb.model.types import State
 from polynb.runtime import schema
+from polynb.runtime.errors import StoreDamaged
 from polynb.runtime.events import FORMAT, Body, Event, Kind, hash_of, json_text
 
 
@@ -45,6 +46,12 @@ _runs, _events = schema.runs.c, schema.events.c
 _EVENT = select(*(_events[name] for name in Event._fields)).where(_events.run == bindparam("run"))
 _EVENT_AT = _EVENT.where(_events.seq == bindparam("seq"))
 _EVENT_ONCE = _EVENT.where(_events.once == bindparam("once"))
+_NEXT_STEP = (
+    _EVENT.add_columns(_events.step)
+    .where(_events.seq >= bindparam("seq"), _events.step.is_not(None))
+    .order_by(_events.seq)
+    .limit(1)
+)
 _RUN = select(schema.runs).where(_runs.id == bindparam("id"))
 _LOCK_RUN = _RUN.with_for_update()
 _ADD_RUN, _ADD_EVENT = insert(schema.runs), insert(schema.events)
@@ -62,15 +69,29 @@ def read_run(connection: Connection, id_: str) -> Run | None:
     return run_of(row) if row else None
 
 
+def read_step(connection: Connection, run: Run, step: int) -> Event:
+    """Step numbers rise along a chain, so halving finds one with no index of its own, which each step would pay for."""
+    low, high = step, run.seq
+    while low <= high:
+        middle = (low + high) // 2
+        row = connection.execute(_NEXT_STEP, {"run": run.id, "seq": middle}).first()
+        if row and row.step == step:
+            return Event(*row[:-1])
+        low, high = (row.seq + 1, high) if row and row.step < step else (low, middle - 1)
+    raise StoreDamaged(f"the journal has lost step {step} of {run.id!r}; `poly journal verify` says more")
+
+
 class Work:
     """One transaction. Runs are read once and changed in memory; `flush` writes them with their new events."""
 
     def __init__(self, connection: Connection, now: int) -> None:
         self.connection, self.now = connection, now
+        self.committed = False
         self._runs: dict[str, Run | None] = {}
         self._new: set[str] = set()
         self._changed: dict[str, Run] = {}
         self._events: list[dict[str, Any]] = []
+        self._taken: dict[tuple[str, str], Event | None] = {}
 
     def run(self, id_: str) -> Run | None:
         if id_ not in self._runs:
@@ -80,7 +101,7 @@ class Work:
 
     def known(self, id_: str) -> Run:
         if (run := self.run(id_)) is None:
-            raise LookupError(f"the store has lost the instance {id_!r}")
+            raise StoreDamaged(f"the store has lost the instance {id_!r}")
         return run
 
     def add(self, run: Run) -> Run:
@@ -96,6 +117,8 @@ class Work:
         run.seq, run.head = event.seq, event.hash
         self._changed[run.id] = run
         self._events.append(event._asdict() | {"step": step, "once": once})
+        if once:
+            self._taken[run.id, once] = event
         return event
 
     def event(self, run: str, seq: int) -> Event | None:
@@ -104,9 +127,11 @@ class Work:
         return Event(*row) if row else None
 
     def first_taken(self, run: str, once: str) -> Event | None:
-        """The committed step that had this action id."""
-        row = self.connection.execute(_EVENT_ONCE, {"run": run, "once": once}).first()
-        return Event(*row) if row else None
+        """The step that had this action id, in this transaction or before it."""
+        if (run, once) not in self._taken:
+            row = self.connection.execute(_EVENT_ONCE, {"run": run, "once": once}).first()
+            self._taken[run, once] = Event(*row) if row else None
+        return self._taken[run, once]
 
     def flush(self) -> None:
         for run in self._changed.values():

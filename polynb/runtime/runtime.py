@@ -13,14 +13,13 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from sqlalchemy import select
 
 from polynb.model.types import State
-from polynb.runtime import approvals, arrivals, content, hosting, schema, working
+from polynb.runtime import approvals, arrivals, content, hosting, schema, sealing, working
 from polynb.runtime.claims import Request, Verifier
 from polynb.runtime.errors import StoreError
-from polynb.runtime.events import Body, Event
+from polynb.runtime.events import Body
 from polynb.runtime.kernel import Kernel
-from polynb.runtime.runs import read_run, run_of
-from polynb.runtime.sealing import seal
-from polynb.runtime.waiting import Escalation, Waiting, all_escalations, all_waiting
+from polynb.runtime.runs import read_run, read_step, run_of
+from polynb.runtime.waiting import Backlog, Escalation, Waiting, all_escalations, all_waiting, backlog
 from polynb.trust.keys import Signer
 
 _SEAL_EVERY_SECONDS = 2.0
@@ -95,7 +94,6 @@ class Runtime:
 
     def state(self, id: str, seq: int | None = None) -> State:
         """The state now, or after step `seq`. Step 0 is the start."""
-        events = schema.events.c
         with self._kernel.store.reading() as connection:
             run = read_run(connection, id) if arrivals.is_address(id) else None
             if run is None or run.machine is None:
@@ -104,9 +102,7 @@ class Runtime:
                 return run.state
             if type(seq) is not int or not 0 <= seq <= run.steps:
                 raise ValueError(f"seq must be from 0 to {run.steps}, the steps of {id!r}, not {seq!r:.40}")
-            query = select(*(events[name] for name in Event._fields)).where(events.run == id, events.seq >= seq)
-            row = connection.execute(query.where(events.step == seq).order_by(events.seq).limit(1)).one()
-        return dict(Event(*row).read()["state"])
+            return dict(read_step(connection, run, seq).read()["state"])
 
     def instances(self, machine: str | None = None) -> list[Instance]:
         """Those of one machine, or of all, by id."""
@@ -142,6 +138,10 @@ class Runtime:
             self._folder.collect()
         working.run_until_idle(self._kernel, max_moves)
         return all_waiting(self._kernel)
+
+    def backlog(self) -> Backlog:
+        """How much waits, and for how long."""
+        return backlog(self._kernel)
 
     def start_workers(self, count: int = 4) -> None:
         """Does the work in the background from now on, with up to `count` handlers running at once."""
@@ -183,7 +183,7 @@ class Runtime:
 
     def _seal(self) -> None:
         if self._signer:
-            seal(self._kernel.store, self._signer, self._ledger_keys)
+            sealing.seal(self._kernel.store, self._signer, self._ledger_keys)
 
     def _seal_if_due(self) -> None:
         if (start := time.monotonic()) >= self._seal_due:

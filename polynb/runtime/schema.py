@@ -82,6 +82,7 @@ checkpoints = Table(
 )
 
 # The outbox. An intent leaves it when it ends; the journal keeps its story.
+# `needs` is the kind whose handler must be bound before it can move. `waits` says why it was put off.
 intents = Table(
     "poly_intents",
     metadata,
@@ -92,7 +93,8 @@ intents = Table(
     Column("escalation", Text, index=True),
     Column("due_at", BigInteger, nullable=False),
     Column("body", Text, nullable=False),
-    Index("poly_intents_due", "due_at", "position"),
+    Column("waits", Text),
+    Index("poly_intents_due", "needs", "due_at", "position"),
 )
 
 timers = Table(
@@ -100,8 +102,10 @@ timers = Table(
     metadata,
     Column("run", Text, primary_key=True),
     Column("key", Text, primary_key=True),
-    Column("due_at", BigInteger, nullable=False, index=True),
+    Column("due_at", BigInteger, nullable=False),
     Column("body", Text, nullable=False),
+    Column("waits", Text),
+    Index("poly_timers_due", "due_at", "run", "key"),
 )
 
 gates = Table(

@@ -28,7 +28,7 @@ class Steps(NamedTuple):
         ties = run.ties
         family = {"parent": ties.parent, "attached": ties.attached} if ties.parent else {}
         known = {"machine": run.machine, "module": run.module, "scope": run.scope, "state": run.state, **family}
-        body = {"what": "created", "certificate": self.build.certificate, **known}
+        body = {"what": "created", "store": self.store_id, "certificate": self.build.certificate, **known}
         work.append(work.add(run), "observation", body, step=0)
         if ties.attached and ties.parent and ties.key:
             work.known(ties.parent).ties.children.append(ties.key)
@@ -66,7 +66,8 @@ class Steps(NamedTuple):
     def deliver(self, work: Work, message: Intent, target: Run) -> Body:
         if target.ties.awaits == message.id:
             target.ties.awaits = None
-        delivery = Delivery(target, Input(message.name, message.data, None), "message", message.id)
+        claims = self.build.relayed(work.known(message.run), target, message.name, message.lineage)
+        delivery = Delivery(target, Input(message.name, message.data, claims), "message", message.id)
         body = self.take(work, delivery, message.lineage)
         pending.drop_intent(work.connection, message)
         return body

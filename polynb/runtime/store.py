@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import os
 import secrets
+import sqlite3
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from sqlalchemy import URL, Connection, create_engine, event, insert, inspect, select
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlalchemy.pool import NullPool
 
 from polynb.runtime import schema
-from polynb.runtime.errors import StoreError
+from polynb.runtime.errors import StoreDamaged, StoreError
 
 MEMORY = "memory"
+# SQLite's own wait for a lock backs off to 100 ms, at which a process beside a busy one would seldom get a turn.
+_RETRY_SECONDS = 0.001
 _CAUSES = {
     "SQLITE_BUSY": "it is busy: another process has been writing to it for too long",
     "SQLITE_FULL": "the disk is full",
@@ -34,35 +40,40 @@ class Store:
 
     def __init__(self, address: str = MEMORY, *, read_only: bool = False, busy_timeout_ms: int = 5000) -> None:
         self.address, self.path = address, _path_of(address)
-        self._read_only = read_only
-        self._turn = threading.RLock()
+        self._read_only, self._patience = read_only, busy_timeout_ms / 1000
+        self._turn, self._holder, self._process = threading.RLock(), 0, os.getpid()
         self._connection: Connection | None = None
         self._prepare_file()
-        options = {"check_same_thread": False, "timeout": busy_timeout_ms / 1000, "isolation_level": None}
+        options = {"check_same_thread": False, "timeout": 0, "isolation_level": None}
         database = URL.create("sqlite", database=str(self.path) if self.path else None)
         # Parameters stay out of error messages, since they may be bodies.
         self._engine = create_engine(database, connect_args=options, poolclass=NullPool, hide_parameters=True)
-        event.listen(self._engine, "connect", self._configure)
+        event.listen(self._engine, "handle_error", _keep_connection)
         try:
             with self._explaining():
                 self._connection = self._engine.connect()
+                self._driver: Any = self._connection.connection.driver_connection
+                self._configure()
             self.settings = self._open()
         except BaseException:
             self.close()
             raise
         self.id = self.settings["id"]
 
-    @contextmanager
-    def transaction(self) -> Iterator[Connection]:
+    def transaction(self) -> AbstractContextManager[Connection]:
         """It takes the write lock first, so nothing that it reads can change before it commits."""
-        with self._begun("BEGIN IMMEDIATE") as connection:
-            yield connection
+        return self._begun("BEGIN IMMEDIATE")
 
-    @contextmanager
-    def reading(self) -> Iterator[Connection]:
+    def reading(self) -> AbstractContextManager[Connection]:
         """All that it reads is of one moment."""
-        with self._begun("BEGIN") as connection:
-            yield connection
+        return self._begun("BEGIN", "PRAGMA schema_version")
+
+    def require_outside(self) -> None:
+        """Raises where waiting for a turn would be waiting for ever."""
+        if self._process != os.getpid():
+            raise StoreError(f"the store {self.address} was opened before this process was forked; load it again here")
+        if self._holder == threading.get_ident():
+            raise StoreError("a call into the runtime cannot be made while another of the same thread commits")
 
     def close(self) -> None:
         with self._turn:
@@ -72,41 +83,64 @@ class Store:
             self._engine.dispose()
 
     @contextmanager
-    def _begun(self, begin: str) -> Iterator[Connection]:
+    def _begun(self, *opening: str) -> Iterator[Connection]:
+        self.require_outside()
+        # Counted from now, so that threads in a queue do not each wait the whole time in turn.
+        give_up = time.monotonic() + self._patience
         with self._turn, self._explaining():
             if (connection := self._connection) is None:
                 raise StoreError(f"the store {self.address} is closed")
-            if connection.in_transaction():
-                raise StoreError("a call into the runtime cannot be made while another of the same thread commits")
-            with connection.begin():
-                connection.exec_driver_sql(begin)
+            try:
+                self._holder = threading.get_ident()
+                connection.begin()
+                for statement in opening:
+                    self._patiently(statement, give_up)
                 yield connection
+                connection.commit()
+            finally:
+                self._holder = 0
+                connection.rollback()
+                self._driver.rollback()  # after a failed commit, SQLAlchemy leaves the driver's transaction open
+
+    def _patiently(self, statement: str, give_up: float) -> None:
+        while True:
+            try:
+                self._driver.execute(statement).fetchall()
+                return
+            except sqlite3.OperationalError as error:
+                if _kind_of(error) != "SQLITE_BUSY" or time.monotonic() >= give_up:
+                    raise
+            time.sleep(_RETRY_SECONDS)
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
         try:
             yield
-        except DBAPIError as error:
-            name = "_".join(getattr(error.orig, "sqlite_errorname", "").split("_")[:2])
-            cause = _CAUSES.get(name, str(error.orig))
+        except (IntegrityError, msgspec.DecodeError):
+            fault = "has a damaged row; nothing was committed, and `poly journal verify` says more"
+            raise StoreDamaged(f"the store {self.address} {fault}") from None
+        except (DBAPIError, sqlite3.Error) as error:
+            original = getattr(error, "orig", error)
+            cause = _CAUSES.get(_kind_of(original), str(original))
             raise StoreError(f"the store {self.address} cannot be used, as {cause}; nothing was committed") from None
 
     def _prepare_file(self) -> None:
-        if self.path is None or self.path.exists():
-            return
-        if self._read_only:
-            raise StoreError(f"there is no store at {self.path}")
         try:
+            if self.path is None or self.path.exists():
+                return
+            if self._read_only:
+                raise StoreError(f"there is no store at {self.path}")
             self.path.parent.mkdir(parents=True, exist_ok=True)
             # It will hold bodies, so only its owner may read it.
             os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
         except OSError as error:
-            raise StoreError(f"the store {self.address} cannot be made: {error.strerror}") from error
+            raise StoreError(f"the store {self.address} cannot be opened or made: {error.strerror}") from error
 
-    def _configure(self, driver: Any, _: object) -> None:
-        driver.execute("PRAGMA synchronous=FULL")
-        driver.execute("PRAGMA secure_delete=ON")
-        driver.execute(f"PRAGMA query_only={int(self._read_only)}")
+    def _configure(self) -> None:
+        # A copy of a store may have lost its journal mode, so it is set at each opening.
+        mode = "query_only=ON" if self._read_only else "journal_mode=WAL"
+        for setting in ("synchronous=FULL", "secure_delete=ON", mode):
+            self._patiently(f"PRAGMA {setting}", time.monotonic() + self._patience)
 
     def _open(self) -> dict[str, str]:
         with self.reading() as connection:
@@ -122,9 +156,6 @@ class Store:
         return settings
 
     def _create(self) -> None:
-        assert self._connection is not None
-        with self._explaining(), self._connection.begin():
-            self._connection.exec_driver_sql("PRAGMA journal_mode=WAL")
         with self.transaction() as connection:
             schema.metadata.create_all(connection)
             if connection.execute(select(schema.settings)).first() is None:  # another process may have been first
@@ -132,12 +163,21 @@ class Store:
                 connection.execute(insert(schema.settings), [{"name": k, "value": v} for k, v in first.items()])
 
 
+def _kind_of(error: object) -> str:
+    return "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+
+
+def _keep_connection(context: ExceptionContext) -> None:
+    """SQLAlchemy drops a connection on Ctrl-C, and a store in memory would go with it."""
+    context.is_disconnect = False
+
+
 def _path_of(address: str) -> Path | None:
     if address in (MEMORY, "sqlite::memory:"):
         return None
-    scheme, _, path = address.partition(":")
+    scheme, _, path = str(address).partition(":")
     if scheme.startswith("postgres"):
         raise StoreError("this version of polynb keeps its store in SQLite, and not in PostgreSQL")
     if scheme != "sqlite" or not path or "\0" in path:
         raise StoreError(f"a store is `sqlite:PATH` or `memory`, not {address!r:.80}")
-    return Path(path).expanduser().absolute()
+    return Path(os.path.expanduser(path)).absolute()

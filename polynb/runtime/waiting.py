@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+from sqlalchemy import Row, func, select
 
 from polynb.model.types import State
-from polynb.runtime import pending
+from polynb.runtime import pending, schema
 from polynb.runtime.kernel import Kernel
 from polynb.runtime.pending import Intent
+from polynb.runtime.runs import Work
 
 Why = Literal["due", "timer", "retry", "approval", "handler", "running", "blocked"]
+_DAMAGED = "its row in the store is damaged"
 
 
 class Waiting(NamedTuple):
@@ -35,6 +40,30 @@ class Escalation(NamedTuple):
     deadline: int
 
 
+class Backlog(NamedTuple):
+    """`queue_age_ms` is the age of the oldest intent. `timer_lag_ms` is the longest that a timer is overdue."""
+
+    intents: int
+    timers: int
+    queue_age_ms: int
+    timer_lag_ms: int
+
+
+def backlog(kernel: Kernel) -> Backlog:
+    now, timers = kernel.now(), schema.timers.c
+    with kernel.store.reading() as connection:
+        counts = [connection.scalar(select(func.count()).select_from(each)) for each in (schema.intents, schema.timers)]
+        made = now
+        if body := connection.scalar(select(schema.intents.c.body).order_by(schema.intents.c.position).limit(1)):
+            oldest = pending.read_intent(body)
+            made = step.at if (step := Work(connection, now).event(oldest.run, oldest.seq)) else now
+        times = [connection.scalar(select(func.min(timers.due_at)))]
+        put_off = connection.scalars(select(timers.body).where(timers.waits.is_not(None)))
+        times += [pending.read_timer(each).fires_at for each in put_off]
+    lag = max(now - at if at is not None else 0 for at in times)
+    return Backlog(counts[0] or 0, counts[1] or 0, max(now - made, 0), max(lag, 0))
+
+
 def all_escalations(kernel: Kernel) -> list[Escalation]:
     with kernel.store.reading() as connection:
         return [
@@ -45,20 +74,34 @@ def all_escalations(kernel: Kernel) -> list[Escalation]:
 
 
 def all_waiting(kernel: Kernel) -> list[Waiting]:
-    now = kernel.now()
+    now, timers = kernel.now(), schema.timers.c
     with kernel.store.reading() as connection:
-        intents, timers = list(pending.all_intents(connection)), list(pending.all_timers(connection))
-    found = [Waiting(each.id, each.run, each.kind, *_why(kernel, each, now)) for each in intents]
-    for timer in timers:
-        why: Why = "blocked" if timer.waits else "timer" if timer.fires_at > now else "due"
-        text = timer.waits or f"the timer `{timer.key}` will deliver `{timer.action}`"
-        found.append(Waiting(timer.id, timer.run, "timer", why, text, timer.fires_at))
-    return found
+        intents = connection.execute(select(schema.intents).order_by(schema.intents.c.position)).all()
+        armed = connection.execute(select(schema.timers).order_by(timers.due_at, timers.run, timers.key)).all()
+    return [*(_of_intent(kernel, row, now) for row in intents), *(_of_timer(row, now) for row in armed)]
+
+
+def _of_intent(kernel: Kernel, row: Row[Any], now: int) -> Waiting:
+    try:
+        intent = pending.read_intent(row.body)
+    except msgspec.DecodeError:
+        return Waiting(row.id, row.run, row.needs or "", "blocked", _DAMAGED)
+    if row.waits:
+        return Waiting(intent.id, intent.run, intent.kind, "blocked", row.waits, row.due_at)
+    return Waiting(intent.id, intent.run, intent.kind, *_why(kernel, intent, now))
+
+
+def _of_timer(row: Row[Any], now: int) -> Waiting:
+    try:
+        timer = pending.read_timer(row.body)
+    except msgspec.DecodeError:
+        return Waiting(row.key, row.run, "timer", "blocked", _DAMAGED)
+    why: Why = "blocked" if row.waits else "timer" if timer.fires_at > now else "due"
+    text = row.waits or f"the timer `{timer.key}` will deliver `{timer.action}`"
+    return Waiting(timer.id, timer.run, "timer", why, text, row.due_at)
 
 
 def _why(kernel: Kernel, intent: Intent, now: int) -> tuple[Why, str, int | None]:
-    if intent.waits:
-        return "blocked", intent.waits, intent.due_at
     if intent.escalation:
         return "approval", f"{intent.reason} escalated it, so it needs a person's approval", intent.deadline
     if intent.phase == "Running":

@@ -10,28 +10,37 @@ from contextlib import suppress
 
 from polynb.runtime import outbox, pending
 from polynb.runtime.crashes import AFTER_HANDLER
-from polynb.runtime.endings import Attempt, Ending
+from polynb.runtime.endings import Attempt, Ending, Unclear
 from polynb.runtime.errors import StoreError
 from polynb.runtime.kernel import Kernel
+from polynb.trust.errors import Refusal
 
 _BATCH = 64
 _POLL_SECONDS = 0.1  # other processes write to the store too, and the clock need not be the system's
+_PAUSE_SECONDS = 1.0  # after a failure
 _log = logging.getLogger("polynb")
 
 
 def _turn(kernel: Kernel, has_room: Callable[[], bool], launch: Callable[[Attempt], object], most: int) -> int:
     """Moves the oldest due work, and gives how much there was."""
+
+    def may_start(kind: str) -> bool:
+        return kind in kernel.performers and has_room()
+
     with kernel.store.reading() as connection:
         due = pending.due(connection, kernel.now(), tuple(kernel.performers) if has_room() else (), most)
-    for item in due:
-        if isinstance(item, tuple):
-            outbox.fire(kernel, *item)
-        elif attempt := outbox.advance(kernel, item, may_start=lambda kind: kind in kernel.performers and has_room()):
+    for _, _, needs, which in due:
+        if isinstance(which, tuple):
+            outbox.fire(kernel, *which)
+        elif (needs is None or may_start(needs)) and (attempt := outbox.advance(kernel, which, may_start=may_start)):
             launch(attempt)
     return len(due)
 
 
 def _perform(kernel: Kernel, attempt: Attempt) -> Ending:
+    # After a pause, the intent may have ended or its key have lapsed, so the target must not be called.
+    if kernel.now() > attempt.deadline:
+        return Unclear("timeout")
     ending = kernel.performers[attempt.kind](attempt)
     kernel.at_point(AFTER_HANDLER)
     return ending
@@ -47,6 +56,16 @@ def run_until_idle(kernel: Kernel, most_moves: int) -> None:
         most_moves -= moved
 
 
+def _succeeds(task: Callable[[], object]) -> bool:
+    try:
+        task()
+    except Exception as error:
+        # Nothing of it was committed, so it is simply due again.
+        _log.error("the workers will try again: %s", error, exc_info=not isinstance(error, StoreError | Refusal))
+        return False
+    return True
+
+
 class Workers:
     """One thread moves intents and timers, and starts a thread for each attempt, up to `count` at once.
 
@@ -55,7 +74,7 @@ class Workers:
 
     def __init__(self, kernel: Kernel, count: int, chores: Sequence[Callable[[], object]] = ()) -> None:
         self._kernel, self._count, self._chores = kernel, count, chores
-        self._stopping = threading.Event()
+        self._stopping, self._stopped = threading.Event(), threading.Event()
         self._attempts: dict[threading.Thread, Attempt] = {}
         self._thread = threading.Thread(target=self._schedule, name="polynb-scheduler", daemon=True)
         self._thread.start()
@@ -70,6 +89,7 @@ class Workers:
             left := end - time.monotonic()
         ) > 0:
             threads[0].join(min(left, _POLL_SECONDS))
+        self._stopped.set()
 
     def _leased(self) -> list[threading.Thread]:
         now = self._kernel.now()
@@ -79,20 +99,19 @@ class Workers:
         return not self._stopping.is_set() and len(self._leased()) < self._count
 
     def _schedule(self) -> None:
-        chores_due = 0.0
+        next_time = dict.fromkeys(self._chores, 0.0)
         while not self._stopping.is_set():
             self._kernel.changed.clear()
-            try:
-                if time.monotonic() >= chores_due:
-                    chores_due = time.monotonic() + _POLL_SECONDS
-                    for chore in self._chores:
-                        chore()
-                if not _turn(self._kernel, self._has_room, self._launch, _BATCH):
-                    self._kernel.changed.wait(_POLL_SECONDS)
-            except Exception as error:
-                # Nothing of the failed move was committed, so it is simply due again.
-                _log.error("the workers will try again: %s", error, exc_info=not isinstance(error, StoreError))
-                self._stopping.wait(1)
+            for chore, at in next_time.items():
+                if time.monotonic() >= at:
+                    pause = _POLL_SECONDS if _succeeds(chore) else _PAUSE_SECONDS
+                    next_time[chore] = time.monotonic() + pause
+            if not _succeeds(self._move_or_wait):
+                self._stopping.wait(_PAUSE_SECONDS)
+
+    def _move_or_wait(self) -> None:
+        if not _turn(self._kernel, self._has_room, self._launch, _BATCH):
+            self._kernel.changed.wait(_POLL_SECONDS)
 
     def _launch(self, attempt: Attempt) -> None:
         thread = threading.Thread(target=self._attempt, args=[attempt], name=f"polynb-{attempt.kind}", daemon=True)
@@ -107,7 +126,7 @@ class Workers:
                 with suppress(StoreError):
                     outbox.finish(self._kernel, attempt, ending)
                     return
-                if self._stopping.wait(_POLL_SECONDS):
+                if self._stopped.wait(_POLL_SECONDS):
                     return
         finally:
             del self._attempts[threading.current_thread()]
