@@ -9,9 +9,7 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import AbstractContextManager
-from typing import NamedTuple
 
 from polynb.runtime.errors import StoreError
 from polynb.runtime.events import Body
@@ -20,9 +18,10 @@ from polynb.runtime.runs import Work
 LARGEST_GROUP = 64
 
 
-class _Job(NamedTuple):
-    do: Callable[[Work], Body]
-    answer: Future[Body]
+class _Job:
+    def __init__(self, do: Callable[[Work], Body]) -> None:
+        self.do = do
+        self.answer: Body | Exception | None = None
 
 
 class Grouping:
@@ -38,18 +37,20 @@ class Grouping:
         if threading.current_thread() is threading.main_thread():
             with self._commit() as work:
                 return do(work)
-        job = _Job(do, Future())
-        with self._change:
-            self._waiting.append(job)
-        while self._take_lead(job):
-            self._lead()
-        return job.answer.result()
+        job = _Job(do)
+        self._waiting.append(job)
+        while job.answer is None:
+            if self._take_lead(job):
+                self._lead()
+        if isinstance(job.answer, Exception):
+            raise job.answer
+        return job.answer
 
     def _take_lead(self, job: _Job) -> bool:
-        """False once the job has its answer."""
+        """False if another leader answers the job first."""
         with self._change:
-            self._change.wait_for(lambda: job.answer.done() or not self._led)
-            if job.answer.done():
+            self._change.wait_for(lambda: job.answer is not None or not self._led)
+            if job.answer is not None:
                 return False
             self._led = True
             return True
@@ -60,8 +61,8 @@ class Grouping:
             self._settle(group)
         finally:
             for job in group:
-                if not job.answer.done():
-                    job.answer.set_exception(StoreError("the thread that was committing this step was stopped"))
+                if job.answer is None:
+                    job.answer = StoreError("the thread that was committing this step was stopped")
             with self._change:
                 self._led = False
                 self._change.notify_all()
@@ -75,11 +76,11 @@ class Grouping:
             # A store that could not even be locked would fail each of them alike.
             if len(group) == 1 or work is None or work.committed:
                 for job in group:
-                    job.answer.set_exception(error)
+                    job.answer = error
                 return
         else:
             for job, answer in zip(group, answers, strict=True):
-                job.answer.set_result(answer)
+                job.answer = answer
             return
         self._settle(group[: len(group) // 2])
         self._settle(group[len(group) // 2 :])

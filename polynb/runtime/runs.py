@@ -11,6 +11,7 @@ from polynb.model.types import State
 from polynb.runtime import schema
 from polynb.runtime.errors import StoreDamaged
 from polynb.runtime.events import FORMAT, Body, Event, Kind, hash_of, json_text
+from polynb.runtime.prepared import Prepared
 
 
 class Ties(msgspec.Struct, omit_defaults=True, rename="camel"):
@@ -45,7 +46,7 @@ class Run(msgspec.Struct):
 _runs, _events = schema.runs.c, schema.events.c
 _EVENT = select(*(_events[name] for name in Event._fields)).where(_events.run == bindparam("run"))
 _EVENT_AT = _EVENT.where(_events.seq == bindparam("seq"))
-_EVENT_ONCE = _EVENT.where(_events.once == bindparam("once"))
+_EVENT_ONCE = Prepared(_EVENT.where(_events.once == bindparam("once")))
 _NEXT_STEP = (
     _EVENT.add_columns(_events.step)
     .where(_events.seq >= bindparam("seq"), _events.step.is_not(None))
@@ -53,9 +54,11 @@ _NEXT_STEP = (
     .limit(1)
 )
 _RUN = select(schema.runs).where(_runs.id == bindparam("id"))
-_LOCK_RUN = _RUN.with_for_update()
-_ADD_RUN, _ADD_EVENT = insert(schema.runs), insert(schema.events)
-_SAVE_RUN = update(schema.runs).where(_runs.id == bindparam("which"))
+_LOCK_RUN = Prepared(_RUN.with_for_update())
+_CHANGING = ("module", "status", "state", "ties", "steps", "accepted", "seq", "head")
+_ADD_RUN = Prepared(insert(schema.runs))
+_SAVE_RUN = Prepared(update(schema.runs).where(_runs.id == bindparam("which")), _CHANGING)
+_ADD_EVENT = Prepared(insert(schema.events).inline(), (*Event._fields, "step", "once"))
 _read_ties = msgspec.json.Decoder(Ties).decode
 
 
@@ -95,7 +98,7 @@ class Work:
 
     def run(self, id_: str) -> Run | None:
         if id_ not in self._runs:
-            row = self.connection.execute(_LOCK_RUN, {"id": id_}).first()
+            row = _LOCK_RUN.first(self.connection, {"id": id_})
             self._runs[id_] = run_of(row) if row else None
         return self._runs[id_]
 
@@ -129,7 +132,7 @@ class Work:
     def first_taken(self, run: str, once: str) -> Event | None:
         """The step that had this action id, in this transaction or before it."""
         if (run, once) not in self._taken:
-            row = self.connection.execute(_EVENT_ONCE, {"run": run, "once": once}).first()
+            row = _EVENT_ONCE.first(self.connection, {"run": run, "once": once})
             self._taken[run, once] = Event(*row) if row else None
         return self._taken[run, once]
 
@@ -146,10 +149,10 @@ class Work:
                 "head": run.head,
             }
             if run.id in self._new:
-                self.connection.execute(_ADD_RUN, row | {"id": run.id, "machine": run.machine, "scope": run.scope})
+                _ADD_RUN.write(self.connection, [row | {"id": run.id, "machine": run.machine, "scope": run.scope}])
                 self._new.remove(run.id)
             else:
-                self.connection.execute(_SAVE_RUN, row | {"which": run.id})
+                _SAVE_RUN.write(self.connection, [row | {"which": run.id}])
         if self._events:
-            self.connection.execute(_ADD_EVENT, self._events)
+            _ADD_EVENT.write(self.connection, self._events)
         self._changed, self._events = {}, []

@@ -62,6 +62,8 @@ class Runtime:
         self._workers: working.Workers | None = None
         self._seal_due = 0.0
         self._closed = False
+        if signer:
+            sealing.begin(kernel.store, signer)
 
     def create(
         self,

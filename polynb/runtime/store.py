@@ -116,7 +116,7 @@ class Store:
     def _explaining(self) -> Iterator[None]:
         try:
             yield
-        except (IntegrityError, msgspec.DecodeError):
+        except (IntegrityError, sqlite3.IntegrityError, msgspec.DecodeError):
             fault = "has a damaged row; nothing was committed, and `poly journal verify` says more"
             raise StoreDamaged(f"the store {self.address} {fault}") from None
         except (DBAPIError, sqlite3.Error) as error:
