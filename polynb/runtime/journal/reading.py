@@ -1,0 +1,55 @@
+"""Streams the rows of a journal, any of which may be damaged."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import msgspec
+from sqlalchemy import Connection, select
+from sqlalchemy.exc import DBAPIError
+
+from polynb.runtime import schema
+from polynb.runtime.errors import StoreDamaged
+from polynb.runtime.events import Event
+from polynb.runtime.journal.report import Tally
+
+# What code that expects a well-formed body raises when it is given any other JSON.
+MALFORMED = (
+    LookupError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    StopIteration,
+    RecursionError,
+    msgspec.MsgspecError,
+    StoreDamaged,
+)
+
+_events = schema.events.c
+_ROWS = select(*(_events[name] for name in Event._fields), _events.position, _events.step, _events.once)
+
+
+class Row(NamedTuple):
+    event: Event
+    position: int
+    step: int | None
+    once: str | None
+
+
+def rows(connection: Connection, *order: Any) -> Iterator[Row]:
+    with connection.execute(_ROWS.order_by(*order), execution_options={"stream_results": True}) as found:
+        for row in found:
+            yield Row(Event(*row[:-3]), *row[-3:])
+
+
+@contextmanager
+def naming_unreadable(tally: Tally, last: list[Event]) -> Iterator[None]:
+    """`last` holds the latest event read. The database's own message is left out, since it may quote a row."""
+    try:
+        yield
+    except (DBAPIError, UnicodeError):
+        run, seq = (last[0].run, last[0].seq) if last else (None, None)
+        where = "after this event" if last else "from its start"
+        tally.broken(run, f"the store cannot be read {where}: a row is not valid text, or the file is damaged", seq)
