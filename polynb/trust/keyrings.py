@@ -91,7 +91,7 @@ def sign_keyrings(manifest: Manifest, *, by: str | None = None, key: Folder | No
             raise Refusal("`people` would be empty, and then nobody could sign anything again")
         with within("the rings as they were last signed"):
             signer = signer_among(old, manifest, by, key)
-        record = sign("keyring", _subject(anchor.id, old, new), signer, now())
+        record = sign("keyring", _subject(anchor.id, len(points), old, new), signer, now())
         history = replace(history, changes=(*history.changes, Change(listing(new), record)))
         # The history goes first: an anchor may lag behind it, but must never be ahead.
         replace_file(manifest.root / HISTORY, json_bytes(history))
@@ -121,8 +121,10 @@ def read_chain(manifest: Manifest) -> Chain:
             with within(f"change {number}"):
                 new = rings_of(change.rings)
                 signatory(change.record, "keyring", points[-1])
-                if change.record.subject != _subject(history.anchor, points[-1], new):
-                    raise Refusal("its record was signed for other rings, or for another project")
+                if change.record.subject != _subject(history.anchor, number, points[-1], new):
+                    raise Refusal(
+                        "its record was signed for other rings, another point in the history or another project"
+                    )
             points.append(new)
     return Chain(history, points)
 
@@ -148,5 +150,6 @@ def require_end(chain: Chain, manifest: Manifest) -> None:
         raise Refusal(f"nobody has signed this change to the rings of {MANIFEST}: {changed}. {remedy}", UNSIGNED)
 
 
-def _subject(anchor_id: str, old: Rings, new: Rings) -> str:
-    return digest({"anchor": anchor_id, "old": rings_digest(old), "new": rings_digest(new)})
+def _subject(anchor_id: str, number: int, old: Rings, new: Rings) -> str:
+    """Without the change's number, the record that once let a key in could let it in again after it was taken out."""
+    return digest({"anchor": anchor_id, "change": number, "old": rings_digest(old), "new": rings_digest(new)})
