@@ -58,8 +58,8 @@ def keygen(
     return _new_key(_user() if name is None else name, root, find_home(anchor), key_id, file)
 
 
-def init(folder: Folder, anchor: Folder | None = None, name: str | None = None) -> Founded:
-    """`name` is the project's, by default its folder's. It overwrites nothing, and a failure leaves no file."""
+def init(folder: Folder, anchor: Folder | None = None, name: str | None = None, person: str | None = None) -> Founded:
+    """It overwrites nothing, and a failure leaves no file. `name` defaults to the folder's, `person` to the user's."""
     root, home = real(folder), find_home(anchor)
     name = root.name if name is None else name
     require_name(name, "the project's name")
@@ -67,11 +67,10 @@ def init(folder: Folder, anchor: Folder | None = None, name: str | None = None) 
     with home.locked(), ExitStack() as undo:
         _require_room(root, home)  # another process may have been first
         keys = []
-        for role in ("admission", "journal", _user()):
+        for role in ("admission", "journal", _user() if person is None else person):
             keys.append(_new_key(role, root, home))
             undo.callback(keys[-1].file.unlink)
-        person = keys[-1].member
-        new_anchor, history = first_anchor(Rings([person]))
+        new_anchor, history = first_anchor(Rings([keys[-1].member]))
         files = {root / HISTORY: json_bytes(history), root / MANIFEST: json_bytes(_manifest(name, home, *keys))}
         if not os.path.lexists(ignore := root / ".poly" / ".gitignore"):
             files[ignore] = _IGNORED
@@ -80,7 +79,7 @@ def init(folder: Folder, anchor: Folder | None = None, name: str | None = None) 
             undo.callback(path.unlink)
         keep_anchor(new_anchor, root, home)
         undo.pop_all()
-    return Founded(read_manifest(root, anchor), person, (*files, *(key.file for key in keys)))
+    return Founded(read_manifest(root, anchor), keys[-1].member, (*files, *(key.file for key in keys)))
 
 
 def _require_room(root: Path, home: Home) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -56,9 +57,20 @@ def signed_policies(manifest: Manifest, model: Model, anchor: Anchor | None) -> 
     return signed
 
 
-def verify_policies(signed: Mapping[str, SignedPolicy], model: Model, rings: Rings, anchor: Anchor | None) -> None:
-    import shlex
+def policy_faults(manifest: Manifest, model: Model, anchor: Anchor | None) -> dict[str, str]:
+    """What is wrong with each scope whose record does not count, in words that follow "the policy"."""
+    faults = {}
+    for scope, content in _contents(model, anchor).items():
+        path = policy_file(manifest, scope)
+        try:
+            signed = _read(path) if os.path.lexists(path) else None
+            faults[scope] = _fault(scope, signed, content, manifest.rings, anchor)
+        except Refusal as refusal:
+            faults[scope] = f"has a record that does not count, as {refusal.message}"
+    return {scope: fault for scope, fault in faults.items() if fault}
 
+
+def verify_policies(signed: Mapping[str, SignedPolicy], model: Model, rings: Rings, anchor: Anchor | None) -> None:
     faults = [
         f"the policy of the scope {scope!r} {fault}; a person runs `poly sign policy {shlex.quote(scope)}`"
         for scope, content in _contents(model, anchor).items()
