@@ -1,16 +1,48 @@
-"""A model checker for the poly language, with a Jupyter workbench."""
+"""A model checker for the poly language, with a Jupyter workbench and a durable runtime."""
 
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
+    from polynb.admission.auditing import replay, verify_journal
     from polynb.diagnostics import Verdict
     from polynb.program import Program, Report
+    from polynb.runtime.claims import Verified
+    from polynb.runtime.clock import ManualClock
+    from polynb.runtime.errors import PermanentError, RefusedDispatch, StoreError
+    from polynb.runtime.loading.loader import load
+    from polynb.trust.errors import Refusal
 
-__all__ = ["Program", "Report", "Verdict"]
+__all__ = [
+    "ManualClock",
+    "PermanentError",
+    "Program",
+    "Refusal",
+    "RefusedDispatch",
+    "Report",
+    "StoreError",
+    "Verdict",
+    "Verified",
+    "load",
+    "replay",
+    "verify_journal",
+]
 
-_HOMES = {"Program": "polynb.program", "Report": "polynb.program", "Verdict": "polynb.diagnostics"}
+_HOMES = {
+    "ManualClock": "runtime.clock",
+    "PermanentError": "runtime.errors",
+    "Program": "program",
+    "Refusal": "trust.errors",
+    "RefusedDispatch": "runtime.errors",
+    "Report": "program",
+    "StoreError": "runtime.errors",
+    "Verdict": "diagnostics",
+    "Verified": "runtime.claims",
+    "load": "runtime.loading.loader",
+    "replay": "admission.auditing",
+    "verify_journal": "admission.auditing",
+}
 
 
 def __getattr__(name: str) -> object:
@@ -19,7 +51,7 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module 'polynb' has no attribute {name!r}")
     from importlib import import_module
 
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(f"polynb.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

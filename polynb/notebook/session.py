@@ -107,7 +107,7 @@ class Session:
                 texts.get(module, text) != text and text is not before.get(module) for module, text in now.items()
             )
 
-        return Program(project, is_stale)
+        return Program(project, is_stale, lambda: self._notebook.project("", ()))
 
     def _bind(self, name: str, program: Program | None) -> str | None:
         """Bind `program`, or with None unbind the old one. Returns why it could not be bound."""

@@ -15,6 +15,7 @@ from polynb.checker.options import Options
 from polynb.diagnostics import Verdict, did_you_mean
 from polynb.program.checking import check_project, compile_documents
 from polynb.program.limits import BadArgument, options_from
+from polynb.program.operating import Operating
 from polynb.program.report import Report
 from polynb.project import Document, Origin, Project, load
 from polynb.project.outline import module_name
@@ -40,14 +41,15 @@ class NothingToDraw(ValueError):
     """The program holds only types or policies, or what was asked for was not searched."""
 
 
-class Program:
+class Program(Operating):
     """Made by `from_source`, `from_path` or a `%%poly` cell. Its text never changes."""
 
-    def __init__(self, project: Project, is_stale: Callable[[], bool] = lambda: False) -> None:
+    def __init__(
+        self, project: Project, is_stale: Callable[[], bool] = lambda: False, cells: Callable[[], Project] | None = None
+    ) -> None:
         if not isinstance(project, Project):
             raise TypeError("make a Program with Program.from_source(text) or Program.from_path(path)")
-        self._project = project
-        self._is_stale = is_stale
+        super().__init__(project, is_stale, cells)
         self._report: Report | None = None
         self._pictures: Pictures | None = None
         self._options = Options()

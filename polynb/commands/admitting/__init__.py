@@ -1,5 +1,6 @@
 """The commands that admit a program."""
 
+from polynb.commands.admitting.admit import admit
 from polynb.commands.outcome import Command
 
-COMMANDS: dict[str, Command] = {}
+COMMANDS: dict[str, Command] = {"admit": admit}

@@ -1,0 +1,1 @@
+"""Loads a build, and runs only the bytes that its certificate covers."""
