@@ -112,7 +112,7 @@ def sign_policy(manifest: Manifest, scope: str, *, by: str | None = None, key: F
 
 
 def findings(manifest: Manifest, report: Mapping[str, Any] | None = None) -> list[tuple[Finding, Standing]]:
-    """Those of `report`, as `to_dict` gives it, or else of .poly/report.json."""
+    """Those of `report`, as `poly check --json` prints it, or else of .poly/report.json."""
     return [(each, standing(manifest, each.module_digest, each.id)) for each in _findings(_files(manifest, report))]
 
 
@@ -137,7 +137,7 @@ def _files(manifest: Manifest, given: Mapping[str, Any] | None) -> tuple[_File, 
         try:
             whole = msgspec.convert(given, _Report).report
         except msgspec.ValidationError as broken:
-            raise Refusal(f"this is not a report as `to_dict` gives it: {broken}") from broken
+            raise Refusal(f"this is not a report as `poly check --json` prints it: {broken}") from broken
     elif os.path.lexists(path):
         whole = read_json(path, _Report, "a report of `poly check`", limit=256 * MEGABYTE).report
     else:
