@@ -71,17 +71,17 @@ def typed_data(action: Action, data: object) -> t.State:
     return {parameter.name: tidied(parameter.type, data[parameter.name]) for parameter in action.parameters}
 
 
-def fits(type_: t.Type, value: Any) -> bool:
-    """Whether a value from outside belongs to the type, and can be journaled."""
-    return conforms(type_, value) and all(_leaf_fits(*leaf) for leaf in leaves(type_, value))
+def fits(type_: t.Type, value: Any, *, nobody: bool = False) -> bool:
+    """Whether a value from outside belongs to the type, and can be journaled. `nobody` lets a Principal be `none`."""
+    return conforms(type_, value) and all(_leaf_fits(*leaf, nobody) for leaf in leaves(type_, value))
 
 
-def _leaf_fits(type_: t.Type, value: Any) -> bool:
+def _leaf_fits(type_: t.Type, value: Any, nobody: bool) -> bool:
     if isinstance(value, dict):  # an `Items`
         return value.keys() == {"name", "count"} and is_id(value["name"]) and 0 <= value["count"] <= t.LARGEST_INTEGER
     if isinstance(value, str):
         return _storable(value)
-    return type_ != _PRINCIPAL if value is None else abs(value) <= t.LARGEST_INTEGER
+    return (nobody or type_ != _PRINCIPAL) if value is None else abs(value) <= t.LARGEST_INTEGER
 
 
 def _parts(type_: t.Type, value: Any) -> list[tuple[str | int, t.Type]] | None:

@@ -78,7 +78,8 @@ def _start(running: Running, groups: list[Group], given: Mapping[str, Any] | Non
     machine = running.machine
     types = {field.name: field.type for field in machine.fields}
     for name, value in given.items():
-        if name not in types or not arrivals.fits(types[name], value):
+        # A field's Principal may be `none`, unlike an action's.
+        if name not in types or not arrivals.fits(types[name], value, nobody=True):
             wanted = f"must be {arrivals.described(types[name])}" if name in types else "is not one of its fields"
             raise RefusedDispatch("ill-typed", f"{name!r:.40} of {machine.name} {wanted}")
 

@@ -79,6 +79,9 @@ class Concluding(NamedTuple):
         return self.running.declared(self.intent.op, self.intent.name)
 
     def returned(self, result: object) -> None:
+        if self.intent.op == "decide":  # only a recorded answer completes a decision
+            self.end("failed", "ill-typed: answer")
+            return
         try:
             wanted = result_parts(self.running.machine, self.effect).items()
             keepers = {path: self._keeper(type_, _part(result, path), ".".join(path)) for path, type_ in wanted}

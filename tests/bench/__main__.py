@@ -1,4 +1,4 @@
-"""Times `poly check` beside Spin and on small programs, times and weighs pictures, and prints Markdown tables."""
+"""Times `poly check` beside Spin, pictures, and the runtime beside DBOS, and prints Markdown tables."""
 
 import argparse
 import json
@@ -22,7 +22,7 @@ from tests.support.known_answers import ROOT, read_header
 
 LARGE = ("commit-9", "exchange", "railway", "copies-7")
 SMALL = ("expense", "turnstile", "cell")
-NAMES = (*LARGE, *SMALL, "copies", "scaling", "pictures", "tables")
+NAMES = (*LARGE, *SMALL, "copies", "scaling", "pictures", "tables", "steps", "journal")
 TURNSTILE = ROOT / "examples" / "hello.poly"
 REPEATS = 5
 PICTURE_REPEATS = 3
@@ -129,6 +129,25 @@ def time_tables():
             row(name, *counts, f"{wall:.2f}", f"{cpu:.2f}", f"{peak / 2**20:,.0f}")
 
 
+def time_steps():
+    from tests.bench.durability import beside_dbos  # late, as a child's peak memory is at least this process's
+
+    heading("Durable steps", "Callers", "Steps a second", "CPU ms a step", "Syncs a step", "polynb / DBOS")
+    for cells in (*beside_dbos(1), *beside_dbos(8)):
+        row(*cells)
+
+
+def time_journal():
+    from tests.bench.durability import replays, with_long_journals
+
+    heading("Events in the journal", "Wall ms a dispatch", "CPU ms a dispatch")
+    for cells in with_long_journals([1000, 1_000_000]):
+        row(*cells)
+    heading("Events replayed", "Steps a second", "Peak MiB of Python objects")
+    for cells in replays([10_000, 100_000]):
+        row(*cells)
+
+
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}; all by default")
@@ -155,6 +174,10 @@ def main():
         time_pictures()
     if "tables" in names:
         time_tables()
+    if "steps" in names:
+        time_steps()
+    if "journal" in names:
+        time_journal()
 
 
 if __name__ == "__main__":

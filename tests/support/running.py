@@ -34,7 +34,9 @@ def build_of(*texts):
 class Rig(Runtime):
     def __init__(self, *texts, store="memory", clock=None, **options):
         self.clock = clock or ManualClock(1_000_000)
-        self.kernel = Kernel(build_of(*texts), Store(store), clock=self.clock, rings=RINGS)
+        store = Store(store) if isinstance(store, str) else store
+        build = texts[0] if isinstance(texts[0], Build) else build_of(*texts)
+        self.kernel = Kernel(build, store, clock=self.clock, rings=RINGS)
         super().__init__(self.kernel, **{"signer": LEDGER} | options)
 
     def bind(self, kind, function):
