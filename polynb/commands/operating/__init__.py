@@ -1,5 +1,12 @@
 """The commands that work on a store."""
 
+from polynb.commands.operating import auditing, dispatching, running, upgrading
 from polynb.commands.outcome import Command
 
-COMMANDS: dict[str, Command] = {}
+COMMANDS: dict[str, Command] = {
+    "dispatch": dispatching.dispatch,
+    "run": running.run,
+    "upgrade": upgrading.upgrade,
+    "journal verify": auditing.verify,
+    "replay": auditing.replay,
+}

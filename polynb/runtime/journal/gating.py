@@ -42,7 +42,7 @@ class Gating:
         earlier = {scope: self.scopes.get(scope, (0, {})) for scope in numbers}
         self.scopes |= {scope: (number, body["after"][scope]) for scope, number in numbers.items()}
         owed = past.owed(run, body["intent"])
-        past.intents[body["intent"]] = owed._replace(allowed=body["verdict"] == "allow")
+        past.intents[body["intent"]] = owed._replace(allowed=body["verdict"] == "allow", approved=False)
         build, _ = past.running(run, body)
         hearings = [Hearing(**each) for each in body["hearings"]]
         same("the scopes that heard it", sorted(numbers), sorted({each.scope for each in hearings}))

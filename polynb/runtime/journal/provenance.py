@@ -45,8 +45,7 @@ class Provenance:
     def end(self) -> None:
         if self._decided:
             (event, body), self._decided = self._decided, None
-            end = "failed" if "failure" in body else "ok"
-            if outcome_for(self._running.machine.decision(body["decision"]), end):
+            if outcome_for(self._running.machine.decision(body["decision"]), "failed" if "failure" in body else "ok"):
                 self._unfounded(event, f"no step completes this answer of `{body['decision']}`")
 
     @property
@@ -80,6 +79,7 @@ class Provenance:
         intent = body["intent"]
         if body["approved"] and intent not in self._approved:
             self._tally.broken(event.run, "the gate took the intent as approved, and nobody approved it", event.seq)
+        self._approved.discard(intent)
         if body["verdict"] == "escalate":
             self._escalated[intent] = event.hash
 

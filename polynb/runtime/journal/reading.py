@@ -39,7 +39,8 @@ class Row(NamedTuple):
 
 
 def rows(connection: Connection, *order: Any) -> Iterator[Row]:
-    with connection.execute(_ROWS.order_by(*order), execution_options={"stream_results": True}) as found:
+    """SQLite's driver fetches one row at a time, so an unreadable one is met right after the row before it."""
+    with connection.execute(_ROWS.order_by(*order)) as found:
         for row in found:
             yield Row(Event(*row[:-3]), *row[-3:])
 

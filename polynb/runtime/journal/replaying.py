@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import msgspec
@@ -17,6 +17,7 @@ from polynb.runtime.journal.past import Divergence, Past, same
 from polynb.runtime.journal.reading import MALFORMED, Row, naming_unreadable, rows
 from polynb.runtime.journal.report import JournalReport, Tally
 from polynb.runtime.journal.stepping import Stepping, name_of
+from polynb.runtime.outcomes import outcome_for
 from polynb.runtime.runs import Run, read_run
 from polynb.runtime.sealing import broken_link
 from polynb.runtime.store import Store
@@ -43,6 +44,7 @@ class _Replaying:
         self._past, self._store_id, self._tally = past, store_id, tally
         self._stepping, self._gating = Stepping(past, store_id, tally), Gating(past)
         self._stored: dict[str, Run | None] = {}  # each open instance, as the store has it now
+        self._certificates: dict[str, str] = {}  # the latest that each open chain names
         self._read_out: list[tuple[Run, Run]] = []
         self._ended: dict[str, str] = {}  # by instance: the intent whose outcome step may come next
         self._told: set[object] = set()  # one fault is told for each chain, since the rest may only follow from it
@@ -98,8 +100,10 @@ class _Replaying:
 
     def _apply(self, run: Run, event: Event, body: Body) -> None:
         past, ended = self._past, self._ended.pop(run.id, None)
+        self._certificates[run.id] = body.get("certificate") or self._certificates[run.id]
         if ended and body.get("actionId") != ended:
-            past.intents.pop(ended, None)
+            with self._telling(run.id, event.seq):
+                self._end_without_a_step(run, ended)
         match event.kind, body.get("what"):
             case "step", _:
                 self._tally.counts["steps"] += 1
@@ -137,20 +141,30 @@ class _Replaying:
         if body["end"] == "ok" and not owed.allowed:
             raise Divergence("the intent ended `ok`, and the gate had not allowed it")
 
+    def _end_without_a_step(self, run: Run, id_: str) -> None:
+        owed = self._past.intents.pop(id_)
+        if owed.end and owed.intent["op"] in ("emit", "decide"):
+            _, running = self._past.running(run, {"certificate": self._certificates[run.id]})
+            effect = running.declared(owed.intent["op"], name_of(owed.intent))
+            if outcome := outcome_for(effect, owed.end):
+                raise Divergence(f"`{effect.name}` ended `{owed.end}`, and its outcome `{outcome.action}` took no step")
+
     def _close(self, run: Run, stored: Run) -> None:
         for held in (self._past.open, self._stored):
             held.pop(run.id, None)
-        self._past.intents.pop(self._ended.pop(run.id, ""), None)
         run.ties.awaits = stored.ties.awaits
         with self._telling(run.id):
+            if ended := self._ended.pop(run.id, None):
+                self._end_without_a_step(run, ended)
             for name in run.__struct_fields__:
                 now, replayed = (msgspec.to_builtins(getattr(each, name)) for each in (stored, run))
                 same(name, now, replayed, _STORE)
+        self._certificates.pop(run.id, None)
 
     def compare_the_rest(self) -> None:
         past, runs = self._past, schema.runs.c
         self._close_those_read_out()
-        lost = {
+        lost: dict[str, Iterable[str]] = {
             "the store's instance does not end where its chain does": past.open,
             "a cascade leads to a step that its chain lacks": self._stepping.cascading,
             "a step spawns it, and it has no chain": self._stepping.unborn,
@@ -171,11 +185,10 @@ class _Replaying:
     def _compare_pending(self) -> None:
         past = self._past
         owed = past.intents | {each.intent["id"]: each for timers in past.timers.values() for each in timers.values()}
+        stored: list[tuple[pending.Intent | pending.Timer, str, str | None]]
         stored = [(each, each.name, each.to) for each in pending.all_intents(past.connection)]
-        for waiting, name, to in [
-            *stored,
-            *((each, each.action, None) for each in pending.all_timers(past.connection)),
-        ]:
+        stored += [(each, each.action, None) for each in pending.all_timers(past.connection)]
+        for waiting, name, to in stored:
             with self._telling(waiting.run):
                 if (found := owed.pop(waiting.id, None)) is None:
                     raise Divergence(f"`{name}` waits in the store as {waiting.id!r:.80}, and no step left it waiting")

@@ -102,5 +102,6 @@ class Tally:
 
     def report(self) -> JournalReport:
         verdict = Verdict.REFUSED if self._faults else Verdict.INCONCLUSIVE if self.doubts else Verdict.CLEAN
-        listed = (tuple(self._faults), tuple(self._forgotten), tuple(self.doubts))
-        return JournalReport(self._command, verdict, *listed, **self.counts)
+        return JournalReport(
+            self._command, verdict, tuple(self._faults), tuple(self._forgotten), tuple(self.doubts), **self.counts
+        )

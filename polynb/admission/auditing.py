@@ -1,0 +1,90 @@
+"""Verifies and replays a store, given only a trusted public key. The builds come from the store itself."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from pathlib import Path
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+from polynb.runtime import journal
+from polynb.runtime.journal import Builds, JournalReport
+from polynb.runtime.journal.builds import kept_builds, kept_certificates
+from polynb.runtime.loading.builds import Trusted, read_certified
+from polynb.runtime.store import MEMORY, Store
+from polynb.trust import certificate as certificates
+from polynb.trust.certificate_files import read_file
+from polynb.trust.errors import Refusal
+from polynb.trust.keyfiles import public_key, read_trust
+from polynb.trust.manifest import Manifest, find_manifest
+
+Place = str | os.PathLike[str]
+Keys = Mapping[str, Ed25519PublicKey | str] | Place
+
+
+def verify_journal(
+    store: str | None = None,
+    *,
+    trust: Keys | None = None,
+    certificate: Place | None = None,
+    build: Place | None = None,
+    project: Place | None = None,
+) -> JournalReport:
+    """Tests that a store's journal is whole and is what was signed. What is not given is the project's."""
+    return _audit(journal.verify, store, trust, certificate, build, project)
+
+
+def replay(
+    store: str | None = None,
+    *,
+    trust: Keys | None = None,
+    certificate: Place | None = None,
+    build: Place | None = None,
+    project: Place | None = None,
+) -> JournalReport:
+    """Works out each step and verdict of a store's journal again. What is not given is the project's."""
+    return _audit(journal.replay, store, trust, certificate, build, project)
+
+
+def store_of(manifest: Manifest) -> str:
+    if manifest.run.store in (None, MEMORY):
+        raise Refusal("the project keeps no store on disk; set `run.store` in poly.json, or give one with --db")
+    return str(manifest.run.store)
+
+
+def _audit(
+    read: Callable[[Store, Builds], JournalReport],
+    address: str | None,
+    trust: Keys | None,
+    certificate: Place | None,
+    build: Place | None,
+    project: Place | None,
+) -> JournalReport:
+    named = certificate is not None or build is not None
+    if address is None or trust is None or project is not None:
+        manifest = find_manifest(None if project is None else Path(project))
+        address, trust = address or store_of(manifest), manifest.run.trust if trust is None else trust
+        if certificate is None and manifest.run.certificate.exists():
+            certificate = manifest.run.certificate
+            if build is None and (usual := manifest.root / ".poly" / "build").exists():
+                build = usual
+    trust = trust if isinstance(trust, Mapping) else read_trust(Path(trust))
+    trusted = {name: public_key(key, Path()) if isinstance(key, str) else key for name, key in trust.items()}
+    wanted = _digest_on_disk(certificate, build, trusted)
+    # A second connection reads the builds, since one may be added while the first holds its moment.
+    with closing(Store(address, read_only=True)) as store, closing(Store(address, read_only=True)) as shelf:
+        with shelf.reading() as connection:
+            if named and wanted not in kept_certificates(connection):
+                raise Refusal(f"the store {address} has never run under the certificate {wanted}")
+        return read(store, kept_builds(shelf, trusted))
+
+
+def _digest_on_disk(certificate: Place | None, build: Place | None, trusted: Trusted) -> str | None:
+    if build is not None:
+        path = Path(build).parent / certificates.FILE if certificate is None else Path(certificate)
+        return read_certified(Path(build), path, trusted).certificate.digest
+    if certificate is not None:
+        return certificates.verify(read_file(Path(certificate)), trusted, str(certificate)).digest
+    return None

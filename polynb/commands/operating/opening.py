@@ -1,0 +1,83 @@
+"""The flags that name a store and its build, and the opening of both."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+from cyclopts import Parameter
+
+from polynb.runtime.errors import RefusedDispatch, StoreError
+from polynb.trust.errors import Refusal
+
+if TYPE_CHECKING:
+    from polynb.runtime.loading.builds import Trusted
+    from polynb.runtime.loading.loaded import Loaded
+    from polynb.trust.manifest import Manifest
+
+Db = Annotated[str | None, Parameter(metavar="STORE", help="sqlite:PATH, or a path. By default, the project's store.")]
+BuildFolder = Annotated[Path | None, Parameter(metavar="DIR", help="The build. By default, the project's.")]
+CertificateFile = Annotated[Path | None, Parameter(metavar="FILE", help="The certificate. By default, the project's.")]
+TrustFile = Annotated[
+    Path | None,
+    Parameter(
+        metavar="FILE",
+        help="The admission keys to trust: KEY-ID.pem, or JSON from key id to public key. By default, the project's.",
+    ),
+]
+
+
+class Opened(NamedTuple):
+    runtime: Loaded
+    manifest: Manifest
+    trusted: Trusted
+
+
+def address_of(db: str) -> str:
+    return db if re.match(r"[a-z][a-z+0-9]+:|memory$", db) else f"sqlite:{db}"
+
+
+@contextmanager
+def refusing() -> Iterator[None]:
+    try:
+        yield
+    except StoreError as error:
+        raise Refusal(str(error)) from error
+    except RefusedDispatch as refusal:
+        raise Refusal(f"{refusal.reason}: {refusal}") from refusal
+
+
+@contextmanager
+def opened(
+    project: Path | None,
+    db: str | None,
+    build: Path | None,
+    certificate: Path | None,
+    trust: Path | None,
+    *,
+    make: bool,
+) -> Iterator[Opened]:
+    """Unless it may `make` the store, a mistyped path is refused."""
+    from polynb.admission.auditing import store_of
+    from polynb.runtime.loading.loader import load
+    from polynb.runtime.store import Store
+    from polynb.trust.keyfiles import read_trust
+    from polynb.trust.manifest import find_manifest
+
+    manifest = find_manifest(project)
+    address = store_of(manifest) if db is None else address_of(db)
+    trusted = manifest.run.trust if trust is None else read_trust(trust)
+    with refusing():
+        if not make:
+            Store(address, read_only=True).close()
+        with load(
+            build, project=manifest.root, certificate=certificate, store=address, trust=trusted, handlers={}
+        ) as runtime:
+            yield Opened(runtime, manifest, trusted)
+            try:
+                runtime.close()
+            except Refusal as refusal:
+                raise Refusal(f"the command's work is committed, but {refusal.message}", refusal.code) from refusal

@@ -1,0 +1,66 @@
+"""Each format's store, journal and certificate, as committed, still opens, verifies, replays and runs."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import polynb
+from polynb.runtime import schema
+from polynb.runtime.clock import ManualClock
+from polynb.runtime.handlers import performer_of
+from polynb.runtime.journal.builds import kept_builds
+from polynb.runtime.kernel import Kernel
+from polynb.runtime.runtime import Runtime
+from polynb.runtime.store import Store
+from polynb.trust import certificate, records
+from tests.journal import depot
+from tests.journal.conftest import Copy
+from tests.journal.formats.making import START_MS, key
+
+FORMATS = Path(__file__).with_name("formats")
+TRUST = {"admission": key("admission").key.public_key()}
+pytestmark = pytest.mark.parametrize("number", range(1, schema.FORMAT + 1))
+
+
+@pytest.fixture
+def kept(number, tmp_path):
+    return Copy(shutil.copy(FORMATS / str(number) / "store.sqlite", tmp_path))
+
+
+def reports(kept, number):
+    named = {"trust": TRUST, "certificate": FORMATS / str(number) / "certificate.json"}
+    return polynb.verify_journal(kept.address, **named), polynb.replay(kept.address, **named)
+
+
+def test_it_holds_every_kind_of_event_and_no_secret(kept):
+    kinds = kept.sql("select distinct coalesce(body ->> 'what', kind) from poly_events")
+    observations = {"created", "approval", "dead-letter", "upgraded"}
+    others = {"step", "proposal", "verdict", "effect", "decision", "outcome", "closure"}
+    assert {kind for (kind,) in kinds} == observations | others
+    assert [each for each in (b"PRIVATE KEY", b"/tmp", b"/home") if each in Path(kept.path).read_bytes()] == []
+
+
+def test_it_verifies_and_replays(kept, number):
+    verified, replayed = reports(kept, number)
+    assert (verified.verdict, verified.chains, verified.events) == ("CLEAN", 20, 143)
+    assert (replayed.verdict, replayed.steps, replayed.verdicts) == ("CLEAN", 38, 14)
+
+
+def test_its_waiting_work_goes_on(kept, number):
+    admitted = certificate.verify((FORMATS / str(number) / "certificate.json").read_bytes(), TRUST)
+    store, clock = Store(kept.address), ManualClock(START_MS + 98 * 3_600_000)
+    build, rings, _ = kept_builds(store, TRUST)(admitted.digest)
+    with Runtime(kernel := Kernel(build, store, clock=clock, rings=rings), signer=key("ledger")) as rt:
+        first = rt.dispatch("paid", "Place", {"note": None, "large": True}, action_id="place-paid")
+        assert (first.seq, first.state["stage"], rt.state("paid")["stage"]) == (1, "Asking", "Paid")
+        kernel.performers["pay"] = performer_of(kernel, lambda payload, caps, ctx: None)
+        depot.answer_yes(rt)
+        rt.approve(records.sign("approval", rt.escalations()[0].subject, key("ada"), "today"))
+        assert rt.run_until_idle() == []
+        assert {rt.state(id_)["stage"] for id_ in ("retrying", "escalated", "unasked")} == {"Paid"}
+        assert (rt.state("bell"), rt.dispatch("old", "Ring").state) == ({"rings": 2}, {"rings": 2})
+        rt.dispatch("out", "Unload")
+        assert rt.state("out")["back"]
+        depot.flip(rt, key("ada"), "again")
+    assert [report.verdict for report in reports(kept, number)] == ["CLEAN", "CLEAN"]
