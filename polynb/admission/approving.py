@@ -6,10 +6,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from polynb.runtime import pending
 from polynb.runtime.errors import StoreError
 from polynb.runtime.store import Store
-from polynb.runtime.waiting import Escalation
+from polynb.runtime.waiting import Escalation, all_escalations
 from polynb.trust.errors import Refusal
 from polynb.trust.files import file_stem, json_bytes, replace_file
 from polynb.trust.home import Folder
@@ -37,12 +36,8 @@ def waiting(manifest: Manifest, db: str | None = None) -> list[Escalation]:
     if not address.startswith(("sqlite:", "postgres")):
         address = f"sqlite:{address}"
     try:
-        with closing(Store(address, read_only=True)) as store, store.reading() as connection:
-            return [
-                Escalation(it.id, it.run, it.kind, it.data, it.reason or "", it.escalation, it.deadline or 0)
-                for it in pending.all_intents(connection, escalated=True)
-                if it.escalation
-            ]
+        with closing(Store(address, read_only=True)) as store:
+            return all_escalations(store)
     except StoreError as failure:
         raise Refusal(str(failure)) from failure
 

@@ -32,8 +32,11 @@ _log = logging.getLogger("polynb")
 def advance(kernel: Kernel, id_: str, *, may_start: Callable[[str], bool], early: bool = False) -> Attempt | None:
     """Makes the intent's next move, if it is due or wanted `early`. An attempt is the caller's to finish."""
     with _or_put_off(kernel, id_), kernel.commit(Commit.VERDICT) as work:
-        intent = pending.find_intent(work.connection, id_)
-        if intent is None or (intent.due_at > work.now and not early):
+        if (intent := pending.find_intent(work.connection, id_)) is None:
+            return None
+        if intent.due_at > work.now and not early:
+            # If it was released while the clock was set back, its row would stay due, and be picked for ever.
+            pending.save_intent(work.connection, intent)
             return None
         if kernel.build.of(work.known(intent.run)) is None:
             raise OtherBuild(intent.run)
@@ -189,3 +192,5 @@ def fire(kernel: Kernel, run: str, key: str, *, early: bool = False) -> None:
             pending.disarm(work.connection, run, key)
             delivery = Delivery(work.known(run), Input(timer.action, timer.data, None), "timer", timer.id)
             kernel.steps.take(work, delivery, timer.lineage)
+        elif timer:  # as in `advance`
+            pending.arm(work.connection, timer)

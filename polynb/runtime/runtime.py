@@ -126,7 +126,7 @@ class Runtime:
 
     def escalations(self) -> list[Escalation]:
         """The intents that wait for a person, oldest first."""
-        return all_escalations(self._kernel)
+        return all_escalations(self._kernel.store)
 
     def approve(self, record: object) -> str:
         """Lifts one escalation by a person's signed `approval`, and gives the intent's id."""

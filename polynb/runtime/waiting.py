@@ -12,6 +12,7 @@ from polynb.runtime import pending, schema
 from polynb.runtime.kernel import Kernel
 from polynb.runtime.pending import Intent
 from polynb.runtime.runs import Work
+from polynb.runtime.store import Store
 
 Why = Literal["due", "timer", "retry", "approval", "handler", "running", "blocked"]
 _DAMAGED = "its row in the store is damaged"
@@ -64,8 +65,8 @@ def backlog(kernel: Kernel) -> Backlog:
     return Backlog(counts[0] or 0, counts[1] or 0, max(now - made, 0), max(lag, 0))
 
 
-def all_escalations(kernel: Kernel) -> list[Escalation]:
-    with kernel.store.reading() as connection:
+def all_escalations(store: Store) -> list[Escalation]:
+    with store.reading() as connection:
         return [
             Escalation(each.id, each.run, each.kind, each.data, each.reason or "", each.escalation, each.deadline or 0)
             for each in pending.all_intents(connection, escalated=True)

@@ -135,6 +135,13 @@ def test_an_escape_commits_nothing_and_poisons(rig):
     assert rig.instances("Counter")[0].status == "poisoned"
 
 
+def test_an_override_may_leave_a_principal_empty(rig):
+    assert rig.create("Counter", overrides={"last": None}).state["last"] is None
+    for overrides in (["last"], {"last": "ada"}):
+        with pytest.raises(RefusedDispatch):
+            rig.create("Counter", overrides=overrides)
+
+
 def test_an_invocation_gives_one_dispatch_a_persons_claims(rig):
     def reset(action_id, signer=PERSON):
         record = records.sign("invocation", records.invocation_subject("c", "Reset", {}, "r1"), signer, "now")

@@ -13,6 +13,7 @@ import pytest
 from sqlalchemy import event
 
 from polynb.runtime import pending, working
+from polynb.runtime.clock import ManualClock
 from polynb.runtime.errors import RefusedDispatch, StoreError
 from polynb.runtime.journal import replay, trusting
 from polynb.runtime.store import Store
@@ -183,6 +184,20 @@ def test_an_instance_of_another_digest_is_refused_and_its_work_waits(address):
         back.approve(approval)
         assert back.run_until_idle() == []
         assert sorted(actions(back)[4:]) == ["Count", "Count", "Done", "Done"]
+
+
+def test_work_that_is_released_under_an_earlier_clock_waits_for_its_time(address):
+    with desk(address) as old:
+        old.dispatch("d", "Pay")
+        old.dispatch("d", "Later")
+    old.clock.advance(5000)
+    with Rig(WORKS.replace("% 10", "% 9"), store=address, clock=old.clock) as new:
+        new.run_until_idle()
+    with desk(address, clock=ManualClock(0)) as back:
+        commits = []
+        back.kernel.at_point = commits.append
+        assert [each.until for each in back.run_until_idle(max_moves=50)] == [1_000_000, 1_005_000]
+        assert len(commits) == 4
 
 
 @pytest.mark.parametrize(
