@@ -34,11 +34,13 @@ def check(compilation: Compilation, options: Options = _DEFAULTS) -> Checked:
     if compilation.model is None:
         return Checked(Report(Verdict.REFUSED, tuple(map(refused_file, compilation.units))), {})
     from polynb.checker.modules import Checking
+    from polynb.checker.passed_over import with_passed_over
 
     checking = Checking(compilation, compilation.model, options)
     with checking.budget.catching_interrupts():
         ledgers = checking.run()
         files = tuple(checked_file(unit, ledgers[unit.name or ""]) for unit in compilation.units)
+        files = with_passed_over(files, compilation.units)
         if any(each.kind == "policy" for module in checking.model.modules for each in module.declarations):
             from polynb.checker.policy.files import with_policies
 

@@ -99,6 +99,8 @@ class Checking:
             self._family(machine)
         for module in modules:
             ledgers[module.name] += [self._configuration(module, plan) for plan in plans(self.model, module)]
+        if self._flow:
+            self._flow.gaps.report()
         self._rule_out()
         for machine in self.model.machines.values():
             self._note_who_never_met(machine)

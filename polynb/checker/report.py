@@ -59,6 +59,7 @@ class Step(Struct, frozen=True):
     machine: str | None = None  # the target's, qualified: the spans are in its module
     cascade: tuple[Delivery, ...] = ()
     taints: tuple[Tainted, ...] = ()  # only in a flow search
+    spelt: tuple[tuple[str, str], ...] = ()  # of a proposal: the words for a confidence, or an unknown fact that counts
 
 
 class FairGroup(Struct, frozen=True):
@@ -182,6 +183,15 @@ class CountRead(Struct, frozen=True):
     values: int
 
 
+class LeftToHandler(Struct, frozen=True):
+    """Tainted `Items` reach an effect that names no recipient, so only its handler decides who sees them."""
+
+    machine: str  # qualified
+    effect: str
+    audience: str  # the highest class
+    rank: int
+
+
 class Flow(Struct, frozen=True):
     """The flow search of one machine or configuration."""
 
@@ -192,6 +202,13 @@ class Flow(Struct, frozen=True):
     arrivals: tuple[Arrival, ...] = ()
     counts: tuple[CountRead, ...] = ()
     joint_states: int | None = None  # of a parent: those of the flow search with its children
+    left_to_handlers: tuple[LeftToHandler, ...] = ()
+
+
+def highest_left(flows: Iterable[Flow]) -> list[LeftToHandler]:
+    """One for each effect."""
+    rising = sorted((each for flow in flows for each in flow.left_to_handlers), key=lambda each: each.rank)
+    return list({(each.machine, each.effect): each for each in rising}.values())
 
 
 class TableRow(Struct, frozen=True):

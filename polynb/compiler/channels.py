@@ -8,6 +8,8 @@ from polynb.model.statements import Arguments, Send, Spawn
 from polynb.syntax import tree
 
 RECEIPTS = ("Delivered", "Rejected", "Failed")
+# The parameters of an action that starts a conversation, or takes a receipt.
+_BINDABLE: tuple[list[str], ...] = ([], ["reason"])
 
 
 def conversation_name(module: str, channel: str) -> str:
@@ -42,6 +44,20 @@ def added_statements(machine: MachineScope, action: str) -> Iterator[Spawn | Sen
         elif line.message.text in RECEIPTS:
             node = machine.report.node(f"channel/{name}/{line.message.text}", line)
             yield send_to_conversation(machine, name, "Ack", (), node)
+
+
+def may_await_a_binding(machine: MachineScope, action: str) -> bool:
+    """Whether a channel is refused for a line that, once mended, could add a statement to the handler of `action`."""
+    signature = machine.actions.get(action)
+    if signature is None or [each.name for each in signature.parameters] not in _BINDABLE:
+        return False
+    for channel in machine.module.declared(tree.Channel):
+        own = [line for its, line in _bindings(machine) if its is channel]
+        bound = {line.action.parts[-1].text for line in own if isinstance(line, tree.BindingLine)}
+        starts = any(isinstance(line, tree.StartsLine) for line in channel.lines)
+        if not starts or (any(isinstance(line, tree.StartsLine) for line in own) and len(bound) <= len(RECEIPTS)):
+            return True
+    return False
 
 
 def _bindings(machine: MachineScope) -> Iterator[tuple[tree.Channel, tree.StartsLine | tree.BindingLine]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from copy import copy
+from os.path import normpath
 from typing import TypeVar
 
 from polynb.diagnostics import Code, Diagnostic, Severity, Span, did_you_mean
@@ -24,6 +25,7 @@ class Reporter:
         self.spans: dict[str, Span] = {}
         self._found: dict[object, Diagnostic] = {}
         self._errors: list[Code] = []
+        self._warned_of: set[tuple[str, str]] = set()
 
     def within(self, machine: str) -> Reporter:
         """A reporter into the same collection, whose diagnostics name `machine`."""
@@ -61,6 +63,12 @@ class Reporter:
         self, at: tree.Node | Span, message: str, hint: str | None = None, code: Code | None = None, subject: str = ""
     ) -> None:
         self._add(code, Severity.WARNING, at, message, hint, subject)
+
+    def warning_of_file(self, path: tree.String, message: str, hint: str) -> None:
+        """Once for each file, however often the module names it."""
+        if (key := (normpath(path.value), message)) not in self._warned_of:
+            self._warned_of.add(key)
+            self.warning(path, message, hint, subject=path.value)
 
     def unknown(
         self, name: tree.Name | tree.Dotted, message: str, candidates: Iterable[str], hint: str | None = None

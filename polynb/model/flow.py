@@ -58,6 +58,26 @@ def always_leaves_a_taint(machine: Machine, effect: Effect) -> bool:
     )
 
 
+def can_be_mistaken(machine: Machine, effect: Effect) -> bool:
+    """Whether it can wait with nothing pending, while its outcome would use up the taint of another asking."""
+    if always_leaves_a_taint(machine, effect):
+        return False
+    asks_both_ways = answers_with_a_body(machine, effect) and count_bodies(effect.parameters) > 0
+    return asks_both_ways or bool(shared_outcomes(machine, effect))
+
+
+def shared_outcomes(machine: Machine, effect: Effect) -> dict[str, Effect]:
+    """Each of its outcome actions that also answers another effect, which can have a taint pending."""
+    own = {outcome.action for outcome in effect.outcomes}
+    return {
+        outcome.action: other
+        for other in (*machine.effects, *machine.decisions)
+        if other.node != effect.node and answers_with_a_body(machine, other)
+        for outcome in other.outcomes
+        if outcome.action in own
+    }
+
+
 def can_leave_a_taint(machines: Iterable[Machine]) -> bool:
     """If these machines cannot, their flow search is their main search, state for state."""
     return any(always_leaves_a_taint(each, effect) for each in machines for effect in (*each.effects, *each.decisions))

@@ -2,13 +2,14 @@
 
 from collections.abc import Set
 
-from polynb.syntax.tokens import Token
+from polynb.syntax.tokens import MS_PER_UNIT, Token
 
 _MEMBERS = frozenset({"action", "on", "terminal", "guard", "effect", "decision", "invariant", "never", "liveness"})
 _DECLARATIONS = frozenset({
     "use", "enum", "type", "claims", "machine", "service", "configuration", "policy", "audience", "source",
     "credential", "channel", "route", "budget",
 })  # fmt: skip
+_LONGEST_DURATION = 20
 NO_CONDITIONAL = "there is no conditional expression; write `if c { x' = a } else { x' = b }`"
 
 
@@ -52,6 +53,10 @@ def _in_a_statement(before: Token, token: Token, after: Token, fitting: Set[str]
 def _in_an_expression(before: Token, token: Token, after: Token, fitting: Set[str]) -> str | None:
     if before.text == "if" and before.kind == "NAME":
         return NO_CONDITIONAL
+    if token.kind == "DURATION" and "INT" in fitting and "!" in fitting and len(token.text) < _LONGEST_DURATION:
+        digits = token.text.rstrip("".join(MS_PER_UNIT))
+        milliseconds = int(digits) * MS_PER_UNIT[token.text[len(digits) :]]
+        return f"an expression has no durations, and an age is in milliseconds: write `{milliseconds}`"
     if token.kind == ":" and after.kind == ":":
         return "write `.` in place of `::`"
     if before.kind == "in" and after.kind == ".." and "{" in fitting:

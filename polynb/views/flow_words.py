@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
-from polynb.checker.report import Arrival, CountRead, Flow, Step, Taint, Tainted, Witness
+from polynb.checker.report import Arrival, CountRead, Flow, Step, Taint, Tainted, Witness, highest_left
 from polynb.views import instances
 from polynb.views.explorer.changes import path_text
 from polynb.views.words import counted, input_text, visible
@@ -95,3 +95,6 @@ def flow_notes(flows: Sequence[Flow]) -> Iterator[tuple[str, str]]:
             yield "declassifies", f"{arrival.machine}.{arrival.name} {release}"
     for read in counts:
         yield "declassifies", f"{read.machine}.{read.effect} {count_text(read)}"
+    for left in highest_left(flows):
+        unjudged = "who may read them is not checked, since it has no `to`, `audience` or `egress:public`"
+        yield "left to its handler", f"{left.machine}.{left.effect} gets {left.audience} items; {unjudged}"

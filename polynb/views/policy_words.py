@@ -8,12 +8,9 @@ from polynb.views.words import counted, value_text, visible
 
 def fact_lines(proposal: Step) -> list[str]:
     """Its kind is left out, since it names the step."""
-    facts = proposal.data.items()
-    return [
-        visible(f"{name} = {value_text(value)}")
-        for name, value in facts
-        if (name, value) != ("effect.kind", proposal.action)
-    ]
+    facts = {name: value for name, value in proposal.data.items() if (name, value) != ("effect.kind", proposal.action)}
+    words = {name: value_text(value) for name, value in facts.items()} | dict(proposal.spelt)
+    return [visible(f"{name} = {text}") for name, text in words.items()]
 
 
 def table_text(policy: PolicyReport) -> str | None:

@@ -59,7 +59,7 @@ def test_a_broken_never_has_its_path_and_row_and_a_rule_that_mends_it():
     assert [step.action for step in finding.witness.trace] == ["notice", "refund"]
     assert (last.pre, last.data[f"{DESK}.large"], finding.stage) == ({"p.t": "Open"}, True, "policy")
     assert any(row.trackers == last.pre and row.facts == {"effect.kind": "refund"} for row in file.policies[0].shown)
-    assert checked(SHOP, policy(tracker, claim, f'obligation mend "" {pasted(finding)}')).verdict == "CLEAN"
+    assert checked(SHOP, policy(tracker, claim, pasted(finding))).verdict == "CLEAN"
 
 
 def test_a_stuck_tracker_names_the_values_and_a_minimal_conflict():

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from msgspec.structs import replace
 
 from polynb.checker.flow.agreement import compare_flow
-from polynb.checker.flow.findings import arrival, arrivals, counts_read, report_breaches
+from polynb.checker.flow.findings import arrival, arrivals, counts_read, left_to_handlers, report_breaches
+from polynb.checker.flow.gaps import Gaps
 from polynb.checker.flow.runs import FamilyFlowRun, FlowRun, MachineFlowRun, WorldFlowRun
 from polynb.checker.ledger import Ledger
 from polynb.checker.machine import report_coverage
 from polynb.checker.machine_run import MachineRun
-from polynb.checker.report import Arrival, Flow
+from polynb.checker.report import Arrival, Flow, highest_left
 from polynb.checker.together.checks import Context
 from polynb.checker.together.runs import FamilyRun, Run, WorldRun
 from polynb.encoding.flow.tracker import Flowing
@@ -22,7 +23,7 @@ from polynb.encoding.judging import Question
 from polynb.engine.ir import Unprovable
 from polynb.model.flow import can_leave_a_taint, configured_together
 from polynb.model.machines import Machine
-from polynb.model.plans import TooLarge
+from polynb.model.plans import Plan, TooLarge
 
 # The questions of a product whose hit cuts a step, each with the words for it.
 _CUTS = {
@@ -42,6 +43,7 @@ class FlowChecks:
     def __init__(self, context: Context) -> None:
         self._context, self._model = context, context.model
         self._together = configured_together(context.model)
+        self.gaps = Gaps(context.model, context.alone)
 
     def machine(self, main: MachineRun) -> None:
         machine, own, count = main.machine, main.ledger, main.budget.options.representatives
@@ -49,7 +51,7 @@ class FlowChecks:
             return
         with _beside(own, "the flow search") as ledger:
             if can_leave_a_taint([machine]):
-                run = MachineFlowRun(self._model, ledger, self._context.tellers, machine, self._flowing())
+                run = self._search(MachineFlowRun, machine, [machine], own, ledger)
                 theirs = self._context.reference.machine(machine.module, machine.name, representatives=count)
                 self._follow(run, [machine], theirs, lambda flow: setattr(own, "flow", flow), alone=True)
             else:
@@ -66,7 +68,7 @@ class FlowChecks:
 
         with _beside(own, "the flow search with its children") as ledger:
             if can_leave_a_taint(machines):
-                run = FamilyFlowRun(self._model, ledger, self._context.tellers, parent, self._flowing())
+                run = self._search(FamilyFlowRun, parent, machines, own, ledger)
                 self._follow(run, machines, self._context.reference.family(parent.module, parent.name, count), merge)
             else:
                 merge(Flow(main.search.count, 0, 0, main.search.complete, tuple(self._untainted(main))))
@@ -76,15 +78,23 @@ class FlowChecks:
         name, count = main.plan.configuration.name, own.budget.options.representatives
         with _beside(own, "the flow search") as ledger:
             if can_leave_a_taint(machines):
-                run = WorldFlowRun(self._model, ledger, self._context.tellers, main.plan, self._flowing())
+                run = self._search(WorldFlowRun, main.plan, machines, own, ledger)
                 _name_new_cuts(run, main)
                 theirs = self._context.reference.configuration(own.module.name, name, count)
                 self._follow(run, machines, theirs, lambda flow: setattr(own, "flow", flow))
             else:
                 own.flow = _as_the_main_search(own, self._untainted(main))
 
-    def _flowing(self) -> Flowing:
-        return Flowing(self._model, self._together)
+    def _search(
+        self, kind: type[FlowRun], subject: Machine | Plan, machines: list[Machine], own: Ledger, ledger: Ledger
+    ) -> FlowRun:
+        def search(into: Ledger, counted: Collection[tuple[str, str]]) -> FlowRun:
+            flowing = Flowing(self._model, self._together, counted)
+            return kind(self._model, into, self._context.tellers, subject, flowing)
+
+        run = search(ledger, ())
+        self.gaps.note(run, machines, own, search, alone=kind is MachineFlowRun)
+        return run
 
     def _untainted(self, main: Run) -> Iterator[Arrival]:
         for machine, names, watchers in main.companies:
@@ -101,6 +111,7 @@ class FlowChecks:
         dropped = report_breaches(run, None if alone else self._context.alone)
         reached, counts = tuple(arrivals(run, machines)), tuple(counts_read(run, machines))
         flow = Flow(search.count, search.transitions, 0, search.complete, reached, counts)
+        flow = replace(flow, left_to_handlers=tuple(left_to_handlers(run, machines)))
         try:
             if isinstance(run, WorldRun) and run.arrangements:
                 tick = ledger.budget.ticker(ledger.name, "counting states", search)
@@ -140,6 +151,7 @@ def _with_children(alone: Flow, joint: Flow) -> Flow:
         arrivals=tuple(highest.values()),
         counts=tuple(dict.fromkeys((*alone.counts, *joint.counts))),
         joint_states=joint.states,
+        left_to_handlers=tuple(highest_left([alone, joint])),
     )
 
 

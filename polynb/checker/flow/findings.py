@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from math import prod
+from typing import cast
 
 from polynb.checker.flow.runs import FlowRun
 from polynb.checker.flow.wording import CODES, describe
 from polynb.checker.ledger import Ledger
-from polynb.checker.report import Arrival, CountRead, Witness
+from polynb.checker.report import Arrival, CountRead, LeftToHandler, Witness
 from polynb.encoding.flow.tracker import question_of
 from polynb.model.flow import class_name, classes_of, source_of
 from polynb.model.flow_counts import counted_retrievals
@@ -48,6 +49,24 @@ def report_breaches(run: FlowRun, known: Mapping[str, Ledger] | None) -> set[tup
 
 def _was_hit(run: FlowRun, *question: Hashable) -> bool:
     return run.first(run.flowing.watchers.by_question.get(question), [0]) is not None
+
+
+def levels_seen(run: FlowRun, what: str) -> dict[tuple[str, ...], set[int]]:
+    """For each subject of the questions of this sort, the levels that some step gave it."""
+    seen: dict[tuple[str, ...], set[int]] = {}
+    for question in run.flowing.watchers.by_question:
+        if question[0] == what and _was_hit(run, *question):
+            seen.setdefault(tuple(map(str, question[1:-1])), set()).add(cast(int, question[-1]))
+    return seen
+
+
+def left_to_handlers(run: FlowRun, machines: Iterable[Machine]) -> Iterator[LeftToHandler]:
+    seen = levels_seen(run, "left")
+    for machine in machines:
+        for effect in machine.effects:
+            if level := max(seen.get((machine.qualified, effect.node), [0])):
+                audience = class_name(run.model, classes_of(run.model, machine), level - 1)
+                yield LeftToHandler(machine.qualified, effect.name, audience, level - 1)
 
 
 def arrivals(run: FlowRun, machines: Iterable[Machine]) -> Iterator[Arrival]:

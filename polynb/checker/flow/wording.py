@@ -50,7 +50,7 @@ def describe(shown: Shown, channel: Channel | None) -> tuple[str, str]:
         case "unfollowed":
             return (
                 f"{data} is sent as {through}, and no configuration holds both machines, so it was not followed there",
-                "declare a configuration with an instance of each",
+                "declare a configuration with an instance of each, and list under `inputs` each action on the way",
             )
     return (
         f"a step asks for `{name}` while {MOST_PENDING} earlier askings still wait for an outcome; "

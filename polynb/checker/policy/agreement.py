@@ -21,6 +21,8 @@ from polynb.reference.policy import Policy, Said
 from polynb.reference.policy_values import Piece
 
 _MOST_WHOLE_RULINGS = 400
+# So many lines are either cheap, since they exclude each other, or past any allowance.
+_MOST_LINES_WORTH_WAITING_FOR, _STEPS_FOR_A_LONG_TRACKER = 16, 1_000_000
 _ALLOW = ("allow", None)
 
 
@@ -81,6 +83,8 @@ class Agreement:
     def _says(self, position: int, state: str | None) -> Node:
         obligation = self.theirs.obligations[position]
         truths = [self._of_piece(condition) for condition in obligation.conditions]
+        if len(truths) > _MOST_LINES_WORTH_WAITING_FOR and self.diagrams.steps_left < float("inf"):
+            self.diagrams.steps_left = min(self.diagrams.steps_left, _STEPS_FOR_A_LONG_TRACKER)
         return self.diagrams.apply(lambda *vector: obligation.says(vector, state), truths)
 
     def _of_piece(self, root: Piece) -> Node:

@@ -16,9 +16,10 @@ from polynb.checker.policy.claims import Claims
 from polynb.checker.policy.columns import Uses
 from polynb.checker.policy.diagrams import Diagrams, TooMuchWork
 from polynb.checker.policy.origins import check_origins
-from polynb.checker.policy.regions import check_regions
+from polynb.checker.policy.regions import check_regions, warn_of_idle_gates
 from polynb.checker.policy.rows import Rows
 from polynb.checker.policy.shown import shown_rows
+from polynb.checker.policy.slips import unheeded_proposals, warn_of_lacked_facts
 from polynb.checker.policy.table import States, Table, Tree
 from polynb.checker.policy.trackers import check_trackers
 from polynb.checker.refinement import Mismatch, require_same
@@ -141,6 +142,7 @@ class ScopeCheck:
         self._left = "each row was judged, but not whether trackers can end, or conditions are ever true"
         self._check_entries(table, claims, reachable)
         claims.warn_of_denied_classes(arrivals, reachable)
+        self._warn_of_slips(table, reachable)
         self._left = "each row was judged, but not compared with the reference"
         self._compare(Agreement(table, theirs), claims)
         self._left = "each check was made, but no row is shown"
@@ -197,6 +199,18 @@ class ScopeCheck:
             check_trackers(table, ledger, reachable)
         elif self.gate.trackers:
             ledger.skip("whether each tracker can end", "an obligation is runtime-only")
+
+    def _warn_of_slips(self, table: Table, reachable: Tree) -> None:
+        """It has an allowance of its own, so that a warning never costs a verdict."""
+        self._allow_work(table.diagrams)
+        try:
+            for obligation in table.gate.enforced:
+                warn_of_lacked_facts(table, obligation, self.ledger)
+            if not self._report.runtime_only:
+                warn_of_idle_gates(self.bundle, unheeded_proposals(table, reachable), self.ledger)
+        except TooMuchWork:
+            scope = self.bundle.scope
+            self.ledger.remarks.append(f"the table of {scope} is too large to tell if a rule always or never acts")
 
     def _compare(self, agreement: Agreement, claims: Claims) -> None:
         diagrams, remarks, scope = agreement.diagrams, self.ledger.remarks, self.bundle.scope

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Mapping
 
 from polynb.checker.ledger import Ledger
 from polynb.checker.policy.diagrams import Node, Row
+from polynb.checker.policy.regions import unused_name
 from polynb.checker.policy.table import States, Table, Tree
 from polynb.checker.policy.vacuity import advice_on_kind, naming, why_never_true
 from polynb.checker.report import Arrival, Vacuous
 from polynb.compiler.spelling import spell
 from polynb.diagnostics import Code
+from polynb.model.gate import Stance
 from polynb.model.policies import Bundle, NeverAllow, Obligation, Rule, facts_read, named_kinds
 from polynb.syntax import tree
 
@@ -41,16 +43,28 @@ class Claims:
             message = "the gate allows a proposal for which this condition is true"
         else:
             message = f"`{stance.reason}` only escalates a proposal for which this is true, and a person may approve it"
+        effect, kind = table.rows.proposals[row[0]].effect, table.rows.proposals[row[0]].kind
+        if effect and effect.kind != kind and effect.kind in self.bundle.gated:
+            message += f"; each call of a tier is judged by itself, whatever the gate says of `{effect.kind}`"
         written = self._written[never.node]
         when = spell(written)
-        if table.rows.proposals[row[0]].effect and "proposal.kind" not in facts_read(never):
+        if effect and "proposal.kind" not in facts_read(never):
             grouped = f"({when})" if isinstance(written, tree.Or | tree.Implies) else when
             when = f'proposal.kind == "effect" && {grouped}'
-        rule = f"rule {{ when {when} require false else deny }}"
-        hint = f"an obligation must end in `deny` for this row, as this one does:\n  {rule}"
-        trace = (*table.path(tree_, states), table.step(states, row))
+        own = unused_name(self.bundle, never.name.partition(".")[0], f"deny-{never.name.partition('.')[2]}")
+        hint = self._word_to_change(stance, row) or "an obligation must end in `deny` for this row, as this one does"
+        hint += f':\n  obligation {own} "This is refused." rule {{\n    when {when}\n    require false else deny\n  }}'
+        trace = (*table.path(tree_, states), table.step(states, row, never.condition))
         witness = self.ledger.witness(name, table.named(table.initial), trace, of_proposals=True)
         self.ledger.add(Code.NEVER_VIOLATED, name, never.node, message, witness, subject=name, hint=hint)
+
+    def _word_to_change(self, stance: Stance, row: Row) -> str | None:
+        for each, _, when in self.table.whens(row):
+            if each.node == stance.node and when is True:
+                return f"in `{each.name}`, change `else escalate` to `else deny`; or add this"
+            if each.node == stance.node or (stance.node is None and each in self.table.skipped(row)):
+                return f"end `{each.name}` with `on unknown deny`; or add this"
+        return None
 
     def note_vacuous(self, never: NeverAllow) -> None:
         if self._true_in[never.name] == self.table.diagrams.false:

@@ -10,7 +10,7 @@ from polynb.checker.ledger import Ledger
 from polynb.checker.report import Step
 from polynb.compiler.arguments import listed
 from polynb.diagnostics import Code
-from polynb.model.policies import Bundle
+from polynb.model.policies import Bundle, facts_read, named_kinds
 from polynb.model.proposals import FLAGS, Proposal
 
 _REGIONS = {
@@ -34,11 +34,42 @@ def check_regions(bundle: Bundle, proposals: Sequence[Proposal], ledger: Ledger)
         needed, flags = _REGIONS[region], {kind: _flags(labels[kind]) for kind in path}
         deeds = (f"`{kind}` {' and '.join(_DEEDS[flag] for flag in needed if flag in flags[kind])}" for kind in path)
         message = f"{', and '.join(deeds)}, but no obligation names {'it' if len(path) == 1 else 'any of them'}"
+        if {"effect.labels", "effect.class"}.intersection(facts_read(bundle.obligations)):
+            message += "; a rule over labels or class does not count, only `effect.kind ==` or `effect.kind in`"
         trace = tuple(Step({}, kind, {"effect.labels": labels[kind]}, {}, reason="ungated") for kind in path)
         witness = ledger.witness(region, {}, trace, of_proposals=True)
         hint = _remedy(bundle, proposals, labels, region)
         ledger.add(Code.REGION_WITNESS, region, ledger.node, message, witness, subject=region, hint=hint)
     return paths
+
+
+def warn_of_idle_gates(bundle: Bundle, unheeded: Sequence[Proposal], ledger: Ledger) -> None:
+    """`unheeded` are the proposals on which no obligation ever acts. Naming one is enough to avoid PL7001."""
+    labels, told = _ungated(unheeded, ()), set()
+    for region in _REGIONS:
+        path = () if ledger.failed(Code.REGION_WITNESS, region) else _shortest(labels, region)
+        names = {
+            name for each in unheeded if each.effect and each.kind in path for name in (each.kind, each.effect.kind)
+        }
+        naming = ((each, kind) for each in bundle.obligations for kind in named_kinds(each) if kind in names)
+        if (found := next(naming, None)) and found not in told:
+            told.add(found)
+            obligation, kind = found
+            message = (
+                f"`{kind}` counts as gated because this names it, but no obligation can ever deny, escalate or warn "
+                f"on it, so nothing stands in the way of {region} through {listed(path)}"
+            )
+            hint = _remedy(bundle, unheeded, labels, region)
+            ledger.add(None, obligation.name, obligation.node, message, subject=obligation.name, hint=hint)
+
+
+def unused_name(bundle: Bundle, policy: str, stem: str) -> str:
+    """For a new obligation of `policy`."""
+    recalled = (each for its in bundle.policies for each in its.recalled)
+    taken = {each.name for each in bundle.obligations} | {each.name for each in bundle.nevers}
+    taken |= {each.name for each in recalled}
+    names = (f"{stem}{number if number > 1 else ''}" for number in count(1))
+    return next(name for name in names if f"{policy}.{name}" not in taken)
 
 
 def _ungated(proposals: Sequence[Proposal], gated: Collection[str]) -> dict[str, list[str]]:
@@ -77,9 +108,8 @@ def _remedy(bundle: Bundle, proposals: Sequence[Proposal], labels: dict[str, lis
     prose, require = "A person approves each one.", "false"
     if len(lowest) == 1 and (audience := lowest.pop()):
         prose, require = f"A person approves all that is not {audience}.", f'effect.taint.class == "{audience}"'
-    policy, taken = bundle.policies[0].name, {each.name for each in bundle.obligations}
-    names = (f"no-{region}{number if number > 1 else ''}" for number in count(1))
-    name = next(name for name in names if f"{policy}.{name}" not in taken)
+    policy = bundle.policies[0].name
+    name = unused_name(bundle, policy, f"no-{region}")
     return (
         f"{listed(exits)} need{'s' if len(exits) == 1 else ''} a rule; policy `{policy}` could have this one:\n"
         f'  obligation {name} "{prose}" rule {{\n'

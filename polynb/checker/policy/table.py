@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from polynb.checker.policy.diagrams import Node, Row, appended
 from polynb.checker.policy.rows import Rows
 from polynb.checker.report import Step
-from polynb.model.gate import Enforced, Gate, Stance, Voice, prevailing
+from polynb.checker.wording import spell
+from polynb.model.gate import UNKNOWN, Enforced, Gate, Stance, Truth, Voice, prevailing
+from polynb.model.policies import Block, Move, Rule, Term, Tracker, facts_read, is_taken
+from polynb.model.types import Conf
 
 States = tuple[str, ...]  # one for each tracker, in source order
 
@@ -48,8 +51,25 @@ class Table:
     def _truths(self, obligation: Enforced) -> list[Node]:
         return [self.rows.of_term(condition) for condition in obligation.body.conditions]
 
+    def _deciding(self, obligation: Enforced, state: str | None) -> list[Node]:
+        """Only a tracker's first line of each sort counts. With the rest false, n lines make n² cases and not 2ⁿ."""
+        diagrams, truths = self.diagrams, self.truths(obligation)
+        if not isinstance(obligation.body, Tracker):
+            return truths
+        deciding, undecided = [], {Block: diagrams.true, Move: diagrams.true}
+        for line, truth in zip(obligation.body.lines, truths, strict=True):
+            first = (
+                diagrams.where(partial(_fires, line), truth, undecided[type(line)])
+                if state in line.states
+                else diagrams.false
+            )
+            undecided[type(line)] = diagrams.join(bool.__gt__, undecided[type(line)], first)
+            deciding.append(first)
+        return deciding
+
     def _heard(self, obligation: Enforced, state: str | None) -> Heard:
-        voice = self.diagrams.apply(lambda *truths: obligation.says(truths, state), self.truths(obligation))
+        deciding = self._deciding(obligation, state)
+        voice = self.diagrams.apply(lambda *truths: obligation.says(truths, state), deciding)
         parts: tuple[Callable[[Voice], object], ...] = (
             lambda said: said.stance,
             lambda said: said.stance.verdict != "deny",
@@ -95,12 +115,29 @@ class Table:
                     tree[after] = Reached(states, row)
                     queue.append(after)
 
-    def step(self, states: States, row: Row) -> Step:
-        """A proposal that passes."""
+    def whens(self, row: Row) -> Iterator[tuple[Enforced, Rule, Truth]]:
+        """Each rule, and the value of its `when`."""
+        for each in self.gate.enforced:
+            if isinstance(each.body, Rule):
+                yield each, each.body, self.diagrams.at(self.truths(each)[0], row)
+
+    def skipped(self, row: Row) -> list[Enforced]:
+        return [each for each, rule, when in self.whens(row) if when is UNKNOWN and rule.on_unknown == "skip"]
+
+    def step(self, states: States, row: Row, about: Term | None = None) -> Step:
+        """A proposal that passes. It names the unknown facts that `about` reads, or a rule that is not satisfied."""
         stance, after = (self.diagrams.at(node, row) for node in (self.stances(states), self.targets(states)))
         said = "allowed" if stance.verdict == "allow" else f"escalated by {stance.reason}, and approved"
+        skipped = self.skipped(row)
+        said += "".join(f"; {each.name} is skipped, since its `when` is unknown" for each in skipped)
+        causes = [*skipped, *(each for each in self.gate.enforced if each.node == stance.node)]
+        facts, cells = self.rows.facts(row), self.rows.cells(row)
+        read = facts_read((about, *(each.body for each in causes)))
+        spelt = [(key, "unknown") for key in read if key not in facts and not is_taken(key)]
+        confidences = (each for each in self.rows.columns.values() if isinstance(each.type, Conf))
+        spelt += [(each.name, spell(cells[each.name], each.type)) for each in confidences if each.name in cells]
         kind = self.rows.proposals[row[0]].kind
-        return Step(self.named(states), kind, self.rows.cells(row), self.named(after), reason=said)
+        return Step(self.named(states), kind, cells, self.named(after), reason=said, spelt=tuple(spelt))
 
     def path(self, tree: Tree, states: States) -> tuple[Step, ...]:
         steps = []
@@ -108,3 +145,7 @@ class Table:
             steps.append(self.step(*reached))
             states = reached.before
         return tuple(reversed(steps))
+
+
+def _fires(line: Block | Move, truth: Truth) -> bool:
+    return truth is True or (truth is UNKNOWN and isinstance(line, Block))

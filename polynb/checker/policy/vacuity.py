@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import reduce
+from itertools import permutations
 from typing import NamedTuple
 
 from polynb.checker.policy.diagrams import Node
@@ -52,7 +54,9 @@ def why_never_true(rows: Rows, condition: Term, written: tree.Expr) -> Excuse:
         makers = [rows.proposals[at] for at in rows.diagrams.first_rows(rows.positions, others)]
         lacked = [key for key in facts_read(part.term) if all(rows.carries(each, key) is False for each in makers)]
         if lacked and UNKNOWN in rows.diagrams.first_rows(part.truth, others):
-            return _lacking(lacked[0], makers)
+            return lacking(lacked[0], makers)
+    if excuse := _fixed_by_kind(rows, parts):
+        return excuse
     texts = [part.text for part in parts]
     if len(parts) > 1:
         why = f"{listed(texts)} are never {'both' if len(parts) == 2 else 'all'} true"
@@ -62,10 +66,29 @@ def why_never_true(rows: Rows, condition: Term, written: tree.Expr) -> Excuse:
         return Excuse(f"`{texts[0]}` is always false", f"name the proposal, as in `{naming(rows.proposals[0])}`")
     advice = "compare with a value that the fact can take"
     if read[0] in rows.fixed:
-        values = [each.facts.get(read[0], []) for each in rows.proposals]
-        words = dict.fromkeys(word for value in values for word in (value if isinstance(value, list) else [value]))
-        advice += f": in this scope `{read[0]}` has {_some(list(words))}" if words else ""
+        words = _values(read[0], rows.proposals)
+        advice += f": in this scope `{read[0]}` has {_some(words)}" if words else ""
     return Excuse(f"`{texts[0]}` holds for no proposal of this scope, whatever its facts", advice)
+
+
+def _fixed_by_kind(rows: Rows, parts: list[_Part]) -> Excuse | None:
+    """If one part names kinds, and the other asks of them what their declarations rule out."""
+    for named, other in permutations(parts, 2) if len(parts) == 2 else ():
+        key, *more = facts_read(other.term) or [""]
+        makers = [rows.proposals[at] for at in rows.diagrams.first_rows(rows.positions, _together(rows, [named]))]
+        if any(named_kinds(named.term)) and not more and key != "effect.kind" and key in rows.fixed:
+            why = f"`{other.text}` is never true of {_some([each.kind for each in makers])}"
+            values = _values(key, makers)
+            why += (
+                f", whose `{key}` {'has' if key == 'effect.labels' else 'is'} {_some(values) if values else 'nothing'}"
+            )
+            return Excuse(why, "drop that test, name another kind, or change the declaration")
+    return None
+
+
+def _values(key: str, makers: Sequence[Proposal]) -> list[str]:
+    values = [each.facts.get(key, []) for each in makers]
+    return [word for value in values for word in (value if isinstance(value, list) else [value])]
 
 
 def naming(proposal: Proposal) -> str:
@@ -105,7 +128,7 @@ def _contradiction(rows: Rows, parts: list[_Part]) -> list[_Part]:
     return parts
 
 
-def _lacking(key: str, makers: list[Proposal]) -> Excuse:
+def lacking(key: str, makers: list[Proposal]) -> Excuse:
     why = f"`{key}` is always unknown for {_some([each.kind for each in makers])}"
     owners = _some([each.machine.qualified for each in makers])
     if read := machine_read(key):

@@ -21,6 +21,8 @@ def warn_of_unlisted_outcomes(run: WorldRun) -> None:
     hint = None if run.plan.for_channel else "list it under `inputs`"
     for each in inputs:
         message = f"`{each}` is an outcome that is asked for here, and it is not among the inputs, so it never comes"
+        if any(module.sources for module in run.model.modules):
+            message += ", except in the flow search while a taint waits for it"
         run.ledger.add(None, each, run.ledger.node, message, subject=each, hint=hint)
     if inputs:
         run.ledger.assumptions.append(f"assumes never delivered: {', '.join(inputs)}")

@@ -26,10 +26,10 @@ def read_prices(module: ModuleScope, path: tree.String, report: Reporter) -> Pri
     dearest = max(file.per_million_tokens.values())
     if file.placeholder:
         hint = "put in the provider's `model`, prices, `source` and `readOn`, and delete `placeholder`"
-        report.warning(path, "these prices are a placeholder, not for production", hint, subject=path.value)
+        report.warning_of_file(path, "these prices are a placeholder, not for production", hint)
     elif 0 < dearest < _SUSPICIOUS_PRICE:
         message = f"a million tokens cost at most 0.{dearest:06} {file.currency} here, since prices are in millionths"
-        report.warning(path, message, f"for {dearest} {file.currency}, write {dearest}000000", subject=path.value)
+        report.warning_of_file(path, message, f"for {dearest} {file.currency}, write {dearest}000000")
     per_class = tuple(sorted(file.per_million_tokens.items()))
     return Prices(path.value, digest, file.provider, file.model, file.currency.upper(), per_class, file.placeholder)
 
@@ -48,13 +48,13 @@ def read_calibration(
         report.error(Code.TYPE_MISMATCH, path, f"this calibration file {fault}", hint, path.value)
     if file.placeholder:
         hint = "put in `points` measured for the model in `fittedFor`, and delete `placeholder`"
-        report.warning(path, "this calibration is a placeholder, not for production", hint, subject=path.value)
+        report.warning_of_file(path, "this calibration is a placeholder, not for production", hint)
     elif decision and file.decision.rpartition(".")[2] != decision:
         message = f"this calibration was fitted for the decision {file.decision!r}, but the route serves `{decision}`"
         report.warning(path, message, "how often a model is right depends on the question", subject=path.value)
     if not file.points:
         hint = "a raw confidence takes the last point at or below it"
-        report.warning(path, "this calibration has no `points`, so every confidence is 0", hint, subject=path.value)
+        report.warning_of_file(path, "this calibration has no `points`, so every confidence is 0", hint)
     points = tuple((raw, calibrated) for raw, calibrated in file.points)
     return Calibration(path.value, digest, file.version, file.fitted_for, points, file.placeholder)
 
@@ -64,7 +64,8 @@ def _check_sourced(file: PriceFile, path: tree.String, report: Reporter) -> None
     if not (isinstance(file.source, str) and re.match(r"(?i)https://[^/\s]", file.source)):
         lacks["no https `source`"] = "the https address of the provider's price list"
     if not _is_date(file.read_on):
-        lacks["no date in `readOn`"] = "the day on which the prices were read, as YYYY-MM-DD"
+        fault = "no date in `readOn`" if file.read_on in (None, "") else "a date in the wrong form in `readOn`"
+        lacks[fault] = "the day on which the prices were read, as YYYY-MM-DD"
     if lacks:
         message, hint = f"this price file has {' and '.join(lacks)}", f"give {', and '.join(lacks.values())}"
         report.error(Code.PRICE_UNSOURCED, path, message, hint, path.value)

@@ -187,6 +187,8 @@ class Operands(ABC):
         type_, path = parts.get(name.text), (*base.path, name.text)
         if type_ is None:
             hint = f"there {'is' if len(parts) == 1 else 'are'} {listed(list(parts))}" if parts else None
+            if base.path in (("effect",), ("send",), ("proposal",)):
+                hint = f"no fact gives a payload, so keep a flag in the machine's state and read that; here {hint}"
             self.report.unknown(name, f"there is no field `{name.text}` here", parts, hint)
         elif type_ is DISPUTED:
             message = f"`{name.text}` has different types in different places, so a policy cannot read it"

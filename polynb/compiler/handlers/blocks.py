@@ -2,7 +2,7 @@
 
 from typing import assert_never
 
-from polynb.compiler.channels import added_statements
+from polynb.compiler.channels import added_statements, may_await_a_binding
 from polynb.compiler.expressions.typed import WRONG, Typed, integer
 from polynb.compiler.handlers import intents, writes
 from polynb.compiler.handlers.children import lower_signal, lower_spawn
@@ -35,7 +35,7 @@ def lower_handler(machine: MachineScope, handler: tree.Handler) -> Handler:
     claims = _bind_caller(context, handler.caller) if handler.caller else None
     body = _block(context, handler.body)
     added = tuple(added_statements(machine, handler.action.text))
-    if context.paths.idle and not added:
+    if context.paths.idle and not added and not may_await_a_binding(machine, handler.action.text):
         at, when = context.paths.idle
         message = f"`{handler.action.text}` is accepted and does nothing{when}"
         hint = "on every path, write a field, reject or make an intent; `f' = f` accepts with no change"

@@ -87,6 +87,9 @@ class Rules:
         principal = scalar(site.arguments[effect.to]) if effect.to else thread
         rank = block.let(self._recipient_rank(taken, effect, principal))
         shows_items = bool(effect.to or effect.audience or "egress:public" in effect.labels)
+        items = [scalar(body[TAINT]) for body in bodies_in(site.arguments) if "count" in body]
+        if items and not shows_items:
+            self._flowing.watch_level(block, self._scale, items, "left", self._machine.qualified, effect.node)
         for name, value in site.arguments.items():
             for body in (body for body in bodies_in(value) if shows_items or "count" not in body):
                 taint = scalar(body[TAINT])

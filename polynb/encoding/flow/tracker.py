@@ -5,7 +5,7 @@ The step functions carry them through fields, locals and intents unaided, as one
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from functools import partial
 
 from polynb.encoding.codec import Codec
@@ -37,13 +37,17 @@ class Flowing(Tracking):
 
     `watchers` has a question (rule, machine, name) for each rule, and ("arrives", machine, node, level) for each
     effect and decision, where level 0 is the lowest taint and any other is one more than a rank. A retrieval that a
-    step makes for anyone but the claimant hits ("unclaimed", machine, node).
+    step makes for anyone but the claimant hits ("unclaimed", machine, node). Levels also end the questions
+    ("left", machine, node), of `Items` that no rule judges; ("sends", machine, node, receiver), of a message that a
+    configuration should follow; and the same with "posts", where that message goes to an instance.
+
+    The effects in `counted`, by machine and node, leave even the lowest taint pending, unlike in the language.
     """
 
     follows_taints = True
 
-    def __init__(self, model: Model, together: list[set[str]]) -> None:
-        self.model, self.together = model, together
+    def __init__(self, model: Model, together: list[set[str]], counted: Collection[tuple[str, str]] = ()) -> None:
+        self.model, self.together, self.counted = model, together, counted
         self.breaches: list[Breach] = []
         self.scales: dict[str, Scale] = {}
 
@@ -63,6 +67,14 @@ class Flowing(Tracking):
                 self.watchers.hit(block, ir.TRUE, *question_of(breach))
                 block.note(_FIRST_BREACH_NOTE + len(self.breaches), *facts)
             self.breaches.append(breach)
+
+    def watch_level(self, block: Block, scale: Scale, taints: Iterable[Expr], *question: Hashable) -> tuple[Expr, Expr]:
+        """Gives the join of `taints`, and its level."""
+        joined = scale.taints.join(block, list(taints))
+        level = block.let(ir.select(ir.equal(joined, 0), 0, scale.rank(joined) + 1))
+        for each in range(level.low, level.high + 1):
+            self.watchers.hit(block, ir.equal(level, each), *question, each)
+        return joined, level
 
     def noted_data(self, notes: Notes, action: Action) -> State | None:
         """The data of an input, with the taints that its branch put on it."""
@@ -97,7 +109,9 @@ class _TaintTracker(Tracker):
         self._pending = {
             effect.node: Pending(flowing.system, scale.taints, effect, instances)
             for effect in (*machine.effects, *machine.decisions)
-            if always_leaves_a_taint(machine, effect) or (scale.taints.top and answers_with_a_body(machine, effect))
+            if always_leaves_a_taint(machine, effect)
+            or (scale.taints.top and answers_with_a_body(machine, effect))
+            or (machine.qualified, effect.node) in flowing.counted
         }
         timed: dict[str, dict[str, None]] = {}
         for after in find(machine.actions, s.After) if scale.taints.top and not holds_timers else ():
@@ -166,24 +180,38 @@ class _TaintTracker(Tracker):
                         with block.when(ir.equal(site.key, intent.tag.keys.index(timer.key))):
                             timer.follow(block, taken.instance, site)
                 elif isinstance(intent, s.Send) or (isinstance(intent, s.Spawn) and intent.detached):
-                    followed = any({machine.qualified, intent.machine} <= each for each in self._flowing.together)
-                    if not followed and (receiver := receiver_of(self._flowing.model, machine, intent)):
-                        self._rules.message(block, site, receiver)
+                    self._send(block, site, intent)
         return block.let(self._cut.at())
+
+    def _send(self, block: Block, site: Site, intent: s.Send | s.Spawn) -> None:
+        flowing, sender = self._flowing, self._machine.qualified
+        if not (receiver := receiver_of(flowing.model, self._machine, intent)):
+            return
+        if not any({sender, intent.machine} <= each for each in flowing.together):
+            self._rules.message(block, site, receiver)
+        elif taints := list(taints_in(site.arguments)):
+            message = (sender, intent.node, receiver.name)
+            flowing.watch_level(block, self._scale, taints, "sends", *message)
+            with block.when(ir.less(0, site.target) if isinstance(intent, s.Send) else ir.TRUE):
+                flowing.watch_level(block, self._scale, taints, "posts", *message)
 
     def _arrive(self, taken: Taken, site: Site, effect: Effect) -> None:
         block, scale, machine = taken.block, self._scale, self._machine
-        joined = scale.taints.join(block, taints_in(site.arguments))
-        level = block.let(ir.select(ir.equal(joined, 0), 0, scale.rank(joined) + 1))
-        for each in range(level.low, level.high + 1):
-            self._flowing.watchers.hit(block, ir.equal(level, each), "arrives", machine.qualified, effect.node, each)
+        key = machine.qualified, effect.node
+        joined, level = self._flowing.watch_level(block, scale, taints_in(site.arguments), "arrives", *key)
         if not (pending := self._pending.get(effect.node)):
             return
         if effect.retrieves and (source := source_of(self._flowing.model, machine, effect)):
             owner = scalar(site.arguments[effect.retrieves.owner]) if effect.retrieves.owner else None
             joined, claimed = scale.retrieved(source, owner), ir.FALSE if owner is None else is_claimant(taken, owner)
             self._flowing.watchers.hit(block, ~claimed, "unclaimed", machine.qualified, effect.node)
-        with block.when(ir.less(0, level) | ir.lift(always_leaves_a_taint(machine, effect))):
+        leaves_one = ir.less(0, level) | ir.lift(always_leaves_a_taint(machine, effect))
+        if key in self._flowing.counted:
+            if not answers_with_a_body(machine, effect):
+                joined = leaves_one = ir.FALSE
+            with block.when(~leaves_one & ~pending.is_full(taken.instance)):
+                pending.add(block, taken.instance, ir.FALSE)
+        with block.when(leaves_one):
             is_full = block.let(pending.is_full(taken.instance))
             self._rules.fourth(block, is_full, effect)
             block.set(self._cut, self._cut.at() | is_full)

@@ -64,6 +64,13 @@ def folder(tmp_path):
     return tmp_path
 
 
+def test_a_placeholder_file_gives_one_warning_however_often_it_is_named(folder):
+    (folder / "prices.json").write_text(json.dumps({**PRICES, "placeholder": True}))
+    tier = '  tier large provider "p" prices "./prices.json" calibration "map.json"\n  escalate when'
+    [unit] = compiled(edited(ROUTED, "  escalate when", tier), folder=folder).units
+    assert [each.subject for each in unit.diagnostics if "placeholder" in each.message] == ["prices.json"]
+
+
 def test_a_decision_is_lowered():
     text = edited(DESK, "-> Kind", "-> Form", "r.answer, r.conf", "r.answer.kind, r.margin.urgent")
     decision = compiled(text).model.machines["desk.Desk"].decision("sort")
@@ -165,7 +172,9 @@ def test_route_rule(case, folder):
         ("ok", "prices", {**PRICES, "perMillionTokens": {"input": 1.5e6, "output": 0}, "note": [0.5, 1e300]}),
         ("ok", "prices", {**PRICES, "source": "HTTPS://P.EXAMPLE", "readOn": "2026-01-31T09:00:00Z"}),
         ("ok", "prices", json.dumps(PRICES, indent="\t").replace("\n", "\r\n").encode()),
-        ("PL6843 `source` and no date", "prices", {**PRICES, "source": None, "readOn": 20260131}),
+        ("PL6843 `source` and no date", "prices", {**PRICES, "source": None, "readOn": None}),
+        ("PL6843 in the wrong form", "prices", {**PRICES, "readOn": 20260131}),
+        ("PL6843 in the wrong form", "prices", {**PRICES, "readOn": "25/12/2026"}),
         ("PL1201 millionths", "prices", {**PRICES, "perMillionTokens": {"input": 0.15, "output": 1}}),
         ("PL1201 millionths", "prices", {**PRICES, "perMillionTokens": {"input": True, "output": 1}}),
         ("PL1201 millionths", "prices", {**PRICES, "perMillionTokens": {"input": 2**53, "output": 1}}),
