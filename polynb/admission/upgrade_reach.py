@@ -72,7 +72,7 @@ class Reach:
     def _explore(self, system: System, name: str, most: int | None = None) -> Search:
         search, stopped = self._budget.explore(system, name, most=most)
         if stopped:
-            raise Refusal(f"the search of {name} stopped {stopped}, so its instances were not moved")
+            raise Refusal(f"the search of {name} stopped {stopped}, so the upgrade is not finished")
         return search
 
     def _search_alone(self, name: str) -> list[tuple[MainSearch, Search]]:
@@ -87,8 +87,12 @@ class Reach:
         return [(main, self._explore(main.system, name)) for main in mains]
 
     def _search_together(self, name: str) -> set[str]:
-        """An address that a configuration starts a machine with is met only in that configuration's search."""
-        model, found = self._build.model, set[str]()
+        """A configuration reaches more only by starting it with an address, or by data outside a disclosed domain."""
+        model, found, machine = self._build.model, set[str](), self._environment(name).machine
+        starts = (machine.initial | dict(group.overrides) for group in self._build.groups(name))
+        disclosed = (each.check and not each.check.strict for action in machine.actions for each in action.parameters)
+        if not any(disclosed) and all(_unaddressed(machine, start) == start for start in starts):
+            return found
         for plan in (plan for module in self._build.written for plan in plans(model, module)):
             addresses = [actor.address for actor in cast(model, plan.configuration) if actor.machine == name]
             if not addresses:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -117,8 +118,11 @@ class _Upgrading:
         if run.ties.attached and run.ties.parent and self._build.of(parent := work.known(run.ties.parent)):
             ties.append((parent, run))
         of_ties = (misfit for tie in ties for misfit in self._fit.of_tie(*tie))
-        of_work = self._fit.of_work(work, run, self._build.machines[run.machine or ""], incoming)
-        return next(of_ties, None) or next(of_work, None)
+        running = self._build.machines[run.machine or ""]
+        misfits = chain(
+            self._fit.of_sorts(work, run, running), of_ties, self._fit.of_work(work, run, running, incoming)
+        )
+        return next(misfits, None)
 
     def _move(self, work: Work, run: Run) -> None:
         self.moved.add(run.id)

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from polynb.model.evaluator import deliverable
 from polynb.model.machines import Effect, Parameter
 from polynb.model.proposals import scopes_of_machines
 from polynb.model.statements import After, Spawn
-from polynb.model.types import State
+from polynb.model.types import Opaque, Ref, State, Type, Value
 from polynb.model.values import conforms
 from polynb.model.walk import find
 from polynb.runtime import pending
+from polynb.runtime.arrivals import leaves
 from polynb.runtime.build import Build, Running
 from polynb.runtime.journal.builds import Builds
 from polynb.runtime.pending import Intent
@@ -44,6 +46,27 @@ class Fit:
             yield f"the new build does not run {running.machine.name} in the scope {run.scope!r}"
         if run.status != "poisoned" and running.evaluator.is_terminal(state) != (run.status == "terminal"):
             yield "it has ended, and would be live again" if run.status == "terminal" else "it is live, and would end"
+
+    def of_sorts(self, work: Work, run: Run, running: Running) -> Iterator[str]:
+        """Keys, digests, principals and addresses are all strings, so only the earlier build tells them apart."""
+        fields = [each for each in running.machine.fields if each.name in run.state]
+        held = {each.name: _sorts(each.type, run.state[each.name]) for each in fields}
+        if not any(held.values()):
+            return
+        try:
+            before = self._as_of(work, run, run.seq).machine
+        except Refusal as refusal:
+            yield f"its earlier build cannot be read: {refusal.message}"
+            return
+        for field in before.fields:
+            if field.name in held and _sorts(field.type, run.state[field.name]) != held[field.name]:
+                yield f"its `{field.name}` holds a value of another type than the field now has"
+
+    def _as_of(self, work: Work, run: Run, seq: int) -> Running:
+        """Its machine in the latest build that its chain names, up to this event."""
+        bodies = (event.read() for at in range(seq, -1, -1) if (event := work.event(run.id, at)))
+        certificate = next((body["certificate"] for body in bodies if "certificate" in body), "")
+        return self._earlier(certificate).build.machines[run.machine or ""]
 
     def of_tie(self, parent: Run, child: Run) -> Iterator[str]:
         ties, running = child.ties, self._build.machines.get(parent.machine or "")
@@ -87,16 +110,19 @@ class Fit:
             yield from self._of_terms(work, intent, effect)
 
     def _of_terms(self, work: Work, intent: Intent, effect: Effect) -> Iterator[str]:
-        step = work.event(intent.run, intent.seq)
         try:
-            build = self._earlier(step.read()["certificate"] if step else "").build
+            before = self._as_of(work, work.known(intent.run), intent.seq).declared(intent.op, intent.name)
         except Refusal as refusal:
             yield f"the build that emitted its waiting `{intent.name}` cannot be read: {refusal.message}"
             return
-        before = build.machines[work.known(intent.run).machine or ""].declared(intent.op, intent.name)
         for name, term in _TERMS.items():
             if getattr(before, name) != getattr(effect, name):
                 yield f"the gate has judged its waiting `{intent.name}`, whose {term} the new build changes"
+
+
+def _sorts(type_: Type, value: Value) -> Counter[tuple[Type, Value]]:
+    found = leaves(type_, value)
+    return Counter((leaf, held) for leaf, held in found if isinstance(leaf, Opaque | Ref) and held is not None)
 
 
 def _fits(parameters: Sequence[Parameter], data: State) -> bool:

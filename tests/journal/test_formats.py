@@ -1,5 +1,6 @@
 """Each format's store, journal and certificate, as committed, still opens, verifies, replays and runs."""
 
+import random
 import shutil
 from pathlib import Path
 
@@ -64,3 +65,19 @@ def test_its_waiting_work_goes_on(kept, number):
         assert rt.state("out")["back"]
         depot.flip(rt, key("ada"), "again")
     assert [report.verdict for report in reports(kept, number)] == ["CLEAN", "CLEAN"]
+
+
+def test_a_file_damaged_anywhere_gives_a_report_or_a_clear_error(kept):
+    whole, chance, ends = Path(kept.path).read_bytes(), random.Random(1), set()
+    written = [at for at, byte in enumerate(whole) if byte]
+    for places in [[whole.index(b"CREATE TABLE") + 2], *(chance.sample(written, 4) for _ in range(30))]:
+        damaged = bytearray(whole)
+        for at in places:
+            damaged[at] ^= 0x80
+        Path(kept.path).write_bytes(damaged)
+        for read in (polynb.verify_journal, polynb.replay):
+            try:
+                ends.add(read(kept.address, trust=TRUST).verdict)
+            except polynb.StoreError:
+                ends.add("error")
+    assert ends >= {"REFUSED", "error"}

@@ -123,6 +123,38 @@ def test_renaming_keeps_which_values_are_equal(tmp_path):
     assert (moved, sorted(left)) == (["lonely", "same"], ["differ"])
 
 
+def test_a_key_is_not_taken_for_a_body(tmp_path):
+    store = Copy(tmp_path / "store.sqlite")
+    with store.open(PAIR) as rig:
+        rig.create("Pair", id="empty")
+        rig.dispatch(rig.create("Pair", id="keyed").id, "Set", {"x": "k", "y": None})
+    with store.open(PAIR.replace("Key", "Content")) as rig:
+        moved, left, _ = upgraded(rig, PAIR)
+    assert (moved, left) == (["empty"], {"keyed": "its `a` holds a value of another type than the field now has"})
+
+
+HIRING = """
+module hiring
+service machine Office {
+  state { clerk : Ref<Clerk> = none }
+  action Hire()
+  on Hire { require clerk == none else reject "hired"  spawn detached Clerk as c -> Start()  clerk' = c }
+}
+service machine Clerk { state { busy : bool = false }  action Start()  on Start { busy' = true } }
+"""
+
+
+def test_the_address_of_its_own_child_is_renamed_as_such(tmp_path):
+    store = Copy(tmp_path / "store.sqlite")
+    with store.open(HIRING) as rig:
+        rig.dispatch(rig.create("Office", id="office").id, "Hire")
+    with store.open(HIRING.replace("hired", "full")) as rig:
+        moved, left, builds = upgraded(rig, HIRING)
+        rig.run_until_idle()
+        assert (moved, left, rig.state("office/c")) == (["office", "office/c"], {}, {"busy": True})
+    assert store.replay(builds).verdict == "CLEAN"
+
+
 WIRED = """
 module wired
 service machine Lamp { state { lit : bool = false }  action Light()  on Light { lit' = true } }

@@ -38,11 +38,11 @@ class Row(NamedTuple):
     once: str | None
 
 
-def rows(connection: Connection, *order: Any) -> Iterator[Row]:
+@contextmanager
+def rows(connection: Connection, *order: Any) -> Iterator[Iterator[Row]]:
     """SQLite's driver fetches one row at a time, so an unreadable one is met right after the row before it."""
     with connection.execute(_ROWS.order_by(*order)) as found:
-        for row in found:
-            yield Row(Event(*row[:-3]), *row[-3:])
+        yield (Row(Event(*row[:-3]), *row[-3:]) for row in found)
 
 
 @contextmanager

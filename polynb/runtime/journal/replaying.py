@@ -32,9 +32,10 @@ def replay(store: Store, builds: Builds) -> JournalReport:
     tally, last = Tally("replay"), list[Event]()
     with store.reading() as connection, naming_unreadable(tally, last):
         replaying = _Replaying(Past(connection, builds), store.id, tally)
-        for row in rows(connection, schema.events.c.position):
-            last[:] = [row.event]
-            replaying.read(row)
+        with rows(connection, schema.events.c.position) as found:
+            for row in found:
+                last[:] = [row.event]
+                replaying.read(row)
         replaying.compare_the_rest()
     return tally.report()
 

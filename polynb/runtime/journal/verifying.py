@@ -32,8 +32,9 @@ def verify(store: Store, builds: Builds) -> JournalReport:
     tally, last = Tally("verify"), list[Event]()
     with store.reading() as connection, naming_unreadable(tally, last):
         verifying = _Verifying(connection, store.id, builds, tally, last)
-        for run, chain in groupby(rows(connection, _events.run, _events.seq), lambda row: row.event.run):
-            verifying.chain(run, chain)
+        with rows(connection, _events.run, _events.seq) as found:
+            for run, chain in groupby(found, lambda row: row.event.run):
+                verifying.chain(run, chain)
         for named in (_runs.id, _heads.run):
             holder = "its instance" if named is _runs.id else "its signed head"
             for run in connection.scalars(select(named).where(~exists().where(_events.run == named))):
