@@ -14,11 +14,15 @@ from sqlalchemy import select
 
 from polynb.model.types import State
 from polynb.runtime import approvals, arrivals, content, hosting, schema, sealing, working
+from polynb.runtime.channels.face import Channels
 from polynb.runtime.claims import Request, Verifier
 from polynb.runtime.errors import StoreError
 from polynb.runtime.events import Body
+from polynb.runtime.grants.face import Grants
 from polynb.runtime.kernel import Kernel
+from polynb.runtime.models.face import Decisions
 from polynb.runtime.runs import read_run, read_step, run_of
+from polynb.runtime.sources.face import Sources
 from polynb.runtime.waiting import Backlog, Escalation, Waiting, all_escalations, all_waiting, backlog
 from polynb.trust.keys import Signer
 
@@ -45,7 +49,7 @@ class StepResult(NamedTuple):
         return cls(step["result"], step["state"], step["reason"], step["step"])
 
 
-class Runtime:
+class Runtime(Decisions, Sources, Grants, Channels):
     """Made by `polynb.load`. Any thread may call it."""
 
     def __init__(

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from polynb.runtime import schema
 from polynb.runtime.errors import StoreDamaged, StoreError
 
 MEMORY = "memory"
+_WITH_TABLES = ("channels", "grants", "models", "sources")
 # SQLite's own wait for a lock backs off to 100 ms, at which a process beside a busy one would seldom get a turn.
 _RETRY_SECONDS = 0.001
 _CAUSES = {
@@ -55,8 +57,10 @@ class Store:
                 self._driver: Any = self._connection.connection.driver_connection
                 self._configure()
             self.settings = self._open()
-        except BaseException:
+        except BaseException as error:
             self.close()
+            if isinstance(error, UnicodeDecodeError):  # SQLite's complaint quotes a damaged byte of the schema
+                raise StoreError(f"the store {address} cannot be used, as {_CAUSES['SQLITE_CORRUPT']}") from None
             raise
         self.id = self.settings["id"]
 
@@ -157,6 +161,8 @@ class Store:
 
     def _create(self) -> None:
         with self.transaction() as connection:
+            for package in _WITH_TABLES:
+                import_module(f"polynb.runtime.{package}.tables")
             schema.metadata.create_all(connection)
             if connection.execute(select(schema.settings)).first() is None:  # another process may have been first
                 first = {"format": str(schema.FORMAT), "id": secrets.token_hex(16), "secret": secrets.token_hex(32)}

@@ -1,0 +1,1 @@
+"""What connects a runtime to outside services, and local stand-ins for those services."""

@@ -1,0 +1,1 @@
+"""Model calls: providers, routes and budgets."""

@@ -1,0 +1,1 @@
+"""Retrievals, memories and erasure."""

@@ -1,0 +1,1 @@
+"""The tables that this package adds to a store."""
