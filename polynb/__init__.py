@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from polynb.admission.auditing import replay, verify_journal
     from polynb.diagnostics import Verdict
     from polynb.program import Program, Report
+    from polynb.program.simulation.stored import open_journal
     from polynb.runtime.claims import Verified
     from polynb.runtime.clock import ManualClock
     from polynb.runtime.errors import PermanentError, RefusedDispatch, StoreError
@@ -25,6 +26,7 @@ __all__ = [
     "Verdict",
     "Verified",
     "load",
+    "open_journal",
     "replay",
     "verify_journal",
 ]
@@ -40,6 +42,7 @@ _HOMES = {
     "Verdict": "diagnostics",
     "Verified": "runtime.claims",
     "load": "runtime.loading.loader",
+    "open_journal": "program.simulation.stored",
     "replay": "admission.auditing",
     "verify_journal": "admission.auditing",
 }

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 
-from polynb.admission.results import arrivals, searches
-from polynb.checker.report import Report
-from polynb.model.machines import Effect
+from polynb.admission.results import retries, searches
+from polynb.checker.report import Report, highest_left
 from polynb.model.modules import Model
 from polynb.model.policies import Clause
 from polynb.model.proposals import proposals, scopes_of_machines
-from polynb.model.types import Items
-from polynb.model.walk import find, leaves
+from polynb.model.walk import find
 from polynb.trust.certificate import Accepted, Limit, Tags
 from polynb.trust.certificate_files import placeholders
 
@@ -21,7 +19,7 @@ _TEXTS = {
     "finite-domains": "Each result holds over the finite domains, representatives and bounds that it lists.",
     "disclosed-domains": "These take values outside the domain that was checked.",
     "not-checked-jointly": "These machines talk to others with which no configuration holds them.",
-    "lowering-validated": "The build was compared with the reference checker on this instance. The compiler is not proved.",
+    "lowering-validated": "The build was compared with the reference on this instance. The compiler is not proved.",
     "handlers-are-host-code": "Handlers are Python. Nothing checks what they do, or an amount that they work out.",
     "items-left-to-handlers": "These effects carry tainted items, and it is left to their handlers who sees them.",
     "retry-per-intent": "A retry guarantee covers one intent. A program that asks again makes a new one.",
@@ -34,6 +32,7 @@ _TEXTS = {
 def limits(model: Model, report: Report, handlers: Collection[str], accepted: Sequence[Accepted]) -> Iterator[Limit]:
     machines = model.machines.items()
     effects = [each for _, machine in machines for each in machine.effects]
+    flows = [search.flow for _, search in searches(report) if search.flow]
     subjects = {
         "disclosed-domains": list(_disclosed(model)),
         "not-checked-jointly": [
@@ -42,12 +41,8 @@ def limits(model: Model, report: Report, handlers: Collection[str], accepted: Se
             for clause in search.assumptions
             if clause.startswith(_APART)
         ],
-        "items-left-to-handlers": [
-            f"{each.machine}.{each.name}"
-            for each in arrivals(report)
-            if each.tainted and not each.is_decision and _leaves_items(model.machines[each.machine].effect(each.name))
-        ],
-        "retry-per-intent": [each.kind for each in effects if each.risk == "irreversible"],
+        "items-left-to-handlers": [f"{each.machine}.{each.effect} ({each.audience})" for each in highest_left(flows)],
+        "retry-per-intent": [each.kind for each in retries(model, report) if each.guarantee != "none"],
         "open-scopes": list(open_scopes(model)),
         "placeholders": placeholders(model),
     }
@@ -67,11 +62,6 @@ def _disclosed(model: Model) -> Iterator[str]:
         places = [(each.name, each.check) for each in machine.fields]
         places += [(f"{act.name}.{each.name}", each.check) for act in machine.actions for each in act.parameters]
         yield from (f"{name}.{place}" for place, check in places if check and not check.strict)
-
-
-def _leaves_items(effect: Effect) -> bool:
-    checked = effect.to or effect.audience or "egress:public" in effect.labels or effect.retrieves or effect.remembers
-    return not checked and any(isinstance(leaf, Items) for each in effect.parameters for leaf, _ in leaves(each.type))
 
 
 def open_scopes(model: Model) -> Iterator[str]:

@@ -93,7 +93,7 @@ def retries(model: Model, report: Report) -> Iterator[Retry]:
                 yield Retry(machine.qualified, each.kind, each.attempts, each.guarantee, each.text)
 
 
-def arrivals(report: Report) -> list[Arrival]:
+def _arrivals(report: Report) -> list[Arrival]:
     """The highest that reaches each effect and decision, over all the flow searches."""
     found = (arrival for _, search in searches(report) if search.flow for arrival in search.flow.arrivals)
     rising = sorted(found, key=lambda arrival: (arrival.rank, arrival.tainted))
@@ -101,7 +101,7 @@ def arrivals(report: Report) -> list[Arrival]:
 
 
 def declassifying(report: Report) -> Iterator[Release]:
-    for each in arrivals(report):
+    for each in _arrivals(report):
         if each.is_decision and each.tainted and each.answers:
             yield _release(f"{each.machine}.{each.name}", each.audience, each.answers)
 

@@ -12,6 +12,7 @@ from polynb.program.checking import check_project
 from polynb.program.display import Forms, Output
 from polynb.program.report import Report
 from polynb.trust.errors import Refusal
+from polynb.trust.files import replace_file
 from polynb.trust.home import Folder
 from polynb.views import certificate as view
 
@@ -75,12 +76,10 @@ def not_saved() -> Admission:
 
 def admission(root: Path, anchor: Folder | None, options: Options) -> Admission:
     """It also leaves the report where `poly accept` looks for a finding."""
-    from polynb.trust.files import replace_file
-
     certificate, obstacles, project, found = admit(root, anchor=anchor, options=options)
     report = Report(found or check_project(project, options)[0], project, None, lambda: False)
     try:
         replace_file(root / ".poly" / "report.json", report.to_json().encode() + b"\n")
     except Refusal as refusal:
         obstacles += (Obstacle(refusal.message),) * bool(obstacles)
-    return Admission(certificate and Certificate(certificate), obstacles, report)
+    return Admission(Certificate(certificate) if certificate else None, obstacles, report)

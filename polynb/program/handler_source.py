@@ -189,13 +189,13 @@ def _class_in_cells(name: str, scope: Scope) -> str | None:
         with suppress(SyntaxError):
             for node in reversed(ast.parse(cell).body):
                 if isinstance(node, ast.ClassDef) and node.name == name:
-                    first = min(each.lineno for each in (node, *node.decorator_list))
+                    first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
                     return "\n".join(cell.split("\n")[first - 1 : node.end_lineno])
     return None
 
 
 def _free_names(table: symtable.SymbolTable) -> Iterator[str]:
-    """What the text takes from its module. A class may read a name before it binds its own of the same spelling."""
+    """What the text takes from its module."""
     for symbol in table.get_symbols():
         if symbol.is_referenced() and symbol.is_global():
             yield symbol.get_name()

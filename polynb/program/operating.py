@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from polynb.trust.manifest import Manifest
 
 
-class Operating:
+class Operating(ABC):
     """Each call takes `anchor`, a folder in place of ~/.poly for tests and tutorials. The last one given is kept."""
 
     def __init__(
@@ -34,8 +35,8 @@ class Operating:
         self._anchor: Path | None = None
 
     @property
-    def report(self) -> Report:
-        raise NotImplementedError
+    @abstractmethod
+    def report(self) -> Report: ...
 
     def save(
         self,

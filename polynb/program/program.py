@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from polynb.program.charts import Chart
     from polynb.program.graph import Graph
     from polynb.program.pictures import Pictures
+    from polynb.program.simulation.simulation import Simulation
 
 _MOST_CHOICES = 40
 
@@ -133,6 +134,18 @@ class Program(Operating):
         if scope not in scopes and (scope is not None or len(scopes) > 1):
             raise BadArgument("scope", scope, _one_of(scopes, scope))
         return Chart(None, [self.report._charts.policy(scope or scopes[0])])
+
+    def simulate(self, start: str | None = None, *, empty: bool = False) -> Simulation:
+        """The runtime over a store in memory and a clock that you move, with no admission.
+
+        `start` is the machine or configuration whose instances it begins with. With `empty` it has none.
+        """
+        from polynb.program.simulation.opening import of_project
+
+        sim = of_project(self._project, self._report.verdict if self._report else None, start, empty)
+        if sim is None:
+            raise Refused(self.report)
+        return sim
 
     def __repr__(self) -> str:
         documents = (*self._project.documents, *self._project.apart)

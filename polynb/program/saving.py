@@ -14,7 +14,7 @@ from polynb.program.handler_source import written_out
 from polynb.project import Document
 from polynb.project import manifest as listing
 from polynb.project.document import Unusable
-from polynb.project.files import read_source
+from polynb.project.files import read_source, sources_in
 from polynb.project.outline import module_name, outline
 from polynb.trust.certificate_files import data_files, read_file
 from polynb.trust.certificate_handlers import require_kind, require_signature
@@ -128,9 +128,10 @@ class Saving:
 
 
 def _homes(root: Path) -> dict[str | None, str]:
-    """The file of each module that the project has already."""
+    """The file of each module that the folder has already."""
     with suppress(Unusable):
-        inside = (each for each in listing.read_manifest(root).sources if each.resolve().is_relative_to(root))
+        sources = listing.read_manifest(root).sources if listing.has_manifest(root) else sources_in(root)
+        inside = (each for each in sources if each.resolve().is_relative_to(root))
         return {module_name(read_source(each).text): os.path.relpath(each, root) for each in inside}
     return {}
 

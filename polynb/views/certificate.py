@@ -88,10 +88,11 @@ def _section(section: Section) -> str:
 
 
 def _row(row: Row) -> str:
-    subject = f"<b>{escape(row.subject)}</b> &nbsp;" if row.subject else ""
+    subject = f'<b style="margin-right:10px">{escape(row.subject)}</b> ' if row.subject else ""
     details = "".join(f'<div style="opacity:0.8">{prose(line)}</div>' for line in row.details)
     label = f'<div style="float:left;opacity:0.7">{escape(row.label)}</div>'
     return (
         f'<div style="border-top:1px solid rgba(128,128,128,0.25);margin-left:16px;padding:3px 0">{label}'
-        f'<div style="margin-left:110px;overflow-wrap:anywhere">{subject}{prose(row.text)}{details}</div></div>'
+        f'<div style="margin-left:{110 if row.label else 0}px;overflow-wrap:anywhere">'
+        f"{subject}{prose(row.text)}{details}</div></div>"
     )

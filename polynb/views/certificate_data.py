@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from polynb.diagnostics import Code
-from polynb.trust.certificate import Assumption, Certificate, Count, Release, Result
+from polynb.trust.certificate import Assumption, Certificate, Count, Limit, Release, Result
 from polynb.views.words import counted, visible
 
 _MOST_ROWS = 60
@@ -56,14 +56,18 @@ def sections(certificate: Certificate) -> Iterator[Section]:
         ("Irreversible effects", _retries(certificate), False),
         ("Released from private data", _releases(certificate), False),
         ("Assumed", map(_assumption, others), False),
-        ("Limits", (Row("", "", each.text, _listed(each.subjects)) for each in certificate.limits), False),
+        ("Limits", map(_limit, certificate.limits), False),
         ("The runtime's part", _runtime(certificate, by_runtime), True),
         ("Files and people", _files(certificate), True),
     ]
     for title, rows, folded in parts:
         if found := list(rows):
-            shown = [Row(*map(visible, row[:3]), tuple(map(visible, row.details))) for row in found[:_MOST_ROWS]]  # type: ignore[call-arg,arg-type]
+            shown = list(map(_visible, found[:_MOST_ROWS]))
             yield Section(title, shown, len(found) - len(shown), folded)
+
+
+def _visible(row: Row) -> Row:
+    return Row(visible(row.label), visible(row.subject), visible(row.text), tuple(map(visible, row.details)))
 
 
 def _is_the_runtimes(assumption: Assumption) -> bool:
@@ -82,8 +86,8 @@ def _counted(count: Count, noun: str) -> str:
 
 def _accepted(certificate: Certificate) -> Iterator[Row]:
     for each in certificate.accepted:
-        name = next((f"{code.value} {code.name}" for code in Code if code == each.code), each.code)
-        yield Row(each.code, f"{each.module}: {each.subject}", each.message, (f"{name}, accepted by {each.signer}",))
+        name = next((code.name for code in Code if code == each.code), each.code)
+        yield Row(each.code, f"{each.module}.{each.subject}", f"{name}, accepted by {each.signer}", (each.message,))
 
 
 def _result(result: Result) -> Row:
@@ -93,7 +97,7 @@ def _result(result: Result) -> Row:
     else:
         size = f"{_counted(result.states, 'state')}, {_counted(result.transitions, 'transition')}"
     over = [f"{name}: {domain}" for name, domain in result.domains.items()]
-    over += [f"{count} of {name}" for name, count in result.representatives.items()]
+    over += [f"{name}: {counted(count, 'representative')}" for name, count in result.representatives.items()]
     over += [f"{name} up to {bound}" for name, bound in result.bounds.items()]
     details = (*_listed(result.properties, "for "), *_listed(over, "over "), *result.notes[:_MOST_LISTED])
     text = f"{result.verdict}: {size}; {int(result.compared):,} compared with the reference"
@@ -103,8 +107,8 @@ def _result(result: Result) -> Row:
 def _policies(certificate: Certificate) -> Iterator[Row]:
     names = {each["keyId"]: each["name"] for each in certificate.rings["people"]}
     for each in certificate.policies:
-        what = f"Signature {each.sequence}, by {names.get(each.record.by, each.record.by)}"
-        yield Row("signed", each.scope, f"{what}." if each.bundle else f"{what}, says that it has no policy.")
+        what = f"By {names.get(each.record.by, each.record.by)}, as version {each.sequence}"
+        yield Row("signed", each.scope, f"{what}." if each.bundle else f"{what}, which has no rule.")
     yield from (
         Row("open", scope, "It has no policy: its gate allows everything.") for scope in certificate.open_scopes
     )
@@ -117,7 +121,11 @@ def _policies(certificate: Certificate) -> Iterator[Row]:
 
 def _retries(certificate: Certificate) -> Iterator[Row]:
     for each in certificate.retry:
-        yield Row(each.guarantee, each.kind, f"{counted(each.attempts, 'attempt')}: {each.text}")
+        yield Row(
+            "unguarded" if each.guarantee == "none" else each.guarantee,
+            each.kind,
+            f"{counted(each.attempts, 'attempt')}: {each.text}",
+        )
 
 
 def _releases(certificate: Certificate) -> Iterator[Row]:
@@ -132,8 +140,11 @@ def _releases(certificate: Certificate) -> Iterator[Row]:
 def _assumption(each: Assumption) -> Row:
     if each.kind == "kernel":
         return Row(each.id, "", each.text, _listed(each.subjects, "for "))
-    status = f"{each.status.capitalize()}. " if each.kind == "completions" else ""
-    return Row(each.kind, each.id, status + each.text)
+    return Row("discharged" if each.status == "discharged" else each.kind, each.id, each.text)
+
+
+def _limit(each: Limit) -> Row:
+    return Row("", "", " ".join([each.text, *_listed(each.subjects, "Here: ")]))
 
 
 def _runtime(certificate: Certificate, assumptions: Sequence[Assumption]) -> Iterator[Row]:

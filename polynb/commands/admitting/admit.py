@@ -38,7 +38,8 @@ def admit(
     if json:
         return Outcome(json_text({"exit": exit_code, **_fields(result)}), exit_code, refused=not result)
     if result.certificate:
-        last = f"\n\nwrote {root / '.poly' / 'build'} and {root / '.poly' / 'certificate.json'} ({result.certificate.digest})"
+        folder = root / ".poly"
+        last = f"\n\nwrote {folder / 'build'} and {folder / 'certificate.json'} ({result.certificate.digest})"
     else:
         last = f"\nRun these in {root}." * (project is not None and any(step.command for step in result.steps))
     return Outcome(f"{result}{last}", exit_code, result._display, refused=not result)

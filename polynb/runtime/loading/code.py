@@ -46,9 +46,9 @@ class CertifiedCode:
             raise _uncertified(f"{file!r:.200} is not a certified file; {hint}")
         members = vars(self._module(path))
         if not self._is_own(members.get(name)):
-            hint = did_you_mean(name, [each for each, value in members.items() if self._is_own(value)])
+            near = did_you_mean(name, [each for each, value in members.items() if self._is_own(value)])
             fault = "is not a function of a certified file" if name in members else "is not defined"
-            raise _uncertified(f"in {path}, {name!r:.80} {fault}" + (f"; {hint}" if hint else ""))
+            raise _uncertified(f"in {path}, {name!r:.80} {fault}" + (f"; {near}" if near else ""))
         function: Callable[..., object] = members[name]
         return function
 
