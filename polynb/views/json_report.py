@@ -118,6 +118,9 @@ def _flow(flow: Flow) -> Object:
             {"machine": c.machine, "effect": c.effect, "class": c.audience, "values": c.values, "bits": bits(c.values)}
             for c in flow.counts
         ],
+        "leftToHandlers": [
+            {"machine": each.machine, "effect": each.effect, "class": each.audience} for each in flow.left_to_handlers
+        ],
     }
 
 

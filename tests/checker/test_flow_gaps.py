@@ -1,9 +1,12 @@
 """What a clean verdict leaves unfollowed is named, and only where it can matter."""
 
+import json
+
 import pytest
 
 from polynb.checker.options import Options
 from polynb.checker.report import LeftToHandler
+from polynb.program import Program
 from polynb.program.checking import check_project
 from polynb.project.loading import load
 from polynb.views.flow_words import flow_notes
@@ -125,6 +128,12 @@ def test_tainted_items_that_no_rule_judges_are_listed():
     assert flow.left_to_handlers == (LeftToHandler("m.A", "render", "customer", 1),)
     assert dict(flow_notes([flow]))["left to its handler"].startswith("m.A.render gets customer items")
     assert not search_named(checked(edited(BOTH_WAYS, "render(items)", "render(none)")), "A").flow.left_to_handlers
+
+
+def test_the_json_report_has_what_was_not_followed():
+    [machine] = json.loads(Program.from_source(BOTH_WAYS).report.to_json())["report"]["machines"]
+    assert machine["flow"]["leftToHandlers"] == [{"machine": "m.A", "effect": "render", "class": "customer"}]
+    assert machine["assumptions"] == ["assumes no outcome of render comes while a tainted asking waits"]
 
 
 def test_a_policy_beside_a_file_that_is_not_loaded_with_it_is_named(tmp_path):

@@ -8,8 +8,9 @@ from polynb.checker.ledger import Ledger
 from polynb.checker.policy.diagrams import Node
 from polynb.checker.policy.table import States, Table
 from polynb.checker.policy.vacuity import lacking
+from polynb.diagnostics import Code
 from polynb.model.gate import UNKNOWN, Enforced, Voice
-from polynb.model.policies import Rule, Term, facts_read, is_taken
+from polynb.model.policies import Rule, Term, facts_read, is_taken, machine_read
 from polynb.model.proposals import Proposal
 
 _VERBS = {"deny": "denies", "escalate": "escalates"}
@@ -26,6 +27,8 @@ def warn_of_lacked_facts(table: Table, obligation: Enforced, ledger: Ledger) -> 
         (rule.when, when, rows.possible, rule.on_unknown),
     ):
         if word in _VERBS and (found := _always_lacking(table, term, truths, within)):
+            if (read := machine_read(found[0])) and ledger.failed(Code.UNKNOWABLE_MACHINE_READ, read[0]):
+                return
             why, advice = lacking(*found)
             if found[1][0].effect is None and found[0].startswith("effect."):
                 advice = 'start its `when` with `proposal.kind == "effect"`'
