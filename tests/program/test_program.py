@@ -103,7 +103,9 @@ def test_importing_polynb_loads_nothing_else():
     code = "import sys; before = set(sys.modules); import polynb; print(*set(sys.modules) - before)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert [name for name in loaded if name.partition(".")[0] not in sys.stdlib_module_names] == ["polynb"]
-    assert polynb.__all__ == ["Program", "Report", "Verdict"]
+    assert {"Program", "Report", "Verdict", "load"} <= set(polynb.__all__)
+    documented = (EXAMPLES.parent / "docs/api.md").read_text()
+    assert all(getattr(polynb, name).__name__ == name and f"`{name}" in documented for name in polynb.__all__)
 
 
 def test_the_documented_examples_run(monkeypatch):
