@@ -10,7 +10,6 @@ from pathlib import Path
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from polynb.runtime import journal
-from polynb.runtime.errors import StoreError
 from polynb.runtime.journal import Builds, JournalReport
 from polynb.runtime.journal.builds import kept_builds, kept_certificates
 from polynb.runtime.loading.builds import Trusted, read_certified
@@ -55,13 +54,6 @@ def store_of(manifest: Manifest) -> str:
     return str(manifest.run.store)
 
 
-def read_only(address: str) -> Store:
-    try:
-        return Store(address, read_only=True)
-    except UnicodeDecodeError:  # SQLite's complaint quotes the damaged byte, and the driver cannot decode that
-        raise StoreError(f"the store {address} cannot be used, as its file is damaged") from None
-
-
 def _audit(
     read: Callable[[Store, Builds], JournalReport],
     address: str | None,
@@ -82,7 +74,7 @@ def _audit(
     trusted = {name: public_key(key, Path()) if isinstance(key, str) else key for name, key in trust.items()}
     wanted = _digest_on_disk(certificate, build, trusted)
     # A second connection reads the builds, since one may be added while the first holds its moment.
-    with closing(read_only(address)) as store, closing(read_only(address)) as shelf:
+    with closing(Store(address, read_only=True)) as store, closing(Store(address, read_only=True)) as shelf:
         with shelf.reading() as connection:
             if named and wanted not in kept_certificates(connection):
                 raise Refusal(f"the store {address} has never run under the certificate {wanted}")

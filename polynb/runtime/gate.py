@@ -35,7 +35,7 @@ def propose(kernel: Kernel, work: Work, intent: Intent) -> None:
         move(build, intent, "Propose")
     approved, gathering = bool(intent.life["approved"]), Gathering(build, work, intent)
     check = checks.check(kernel, work, intent)
-    hearings = [gathering.hearing(scope, each, approved) for scope, each in _proposals(build, work, run, intent)]
+    hearings = [gathering.hearing(scope, each, approved) for scope, each in proposals_of(build, work, run, intent)]
     # Scopes are locked in one order, so that two proposals cannot wait for each other.
     turns = {scope: _take_turn(build, work, scope) for scope in sorted({hearing.scope for hearing in hearings})}
     numbers = {scope: number for scope, (number, _) in turns.items()}
@@ -62,7 +62,7 @@ def propose(kernel: Kernel, work: Work, intent: Intent) -> None:
     pending.save_intent(work.connection, intent)
 
 
-def _proposals(build: Build, work: Work, run: Run, intent: Intent) -> list[tuple[str, Proposal]]:
+def proposals_of(build: Build, work: Work, run: Run, intent: Intent) -> list[tuple[str, Proposal]]:
     """Those that the decision table has for it, so that what was checked is what is asked."""
     machine = build.machines[run.machine or ""].machine
     if intent.op == "send":

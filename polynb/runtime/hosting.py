@@ -46,8 +46,10 @@ def create(
             rule = f"1 to {arrivals.LONGEST_ID} characters with no `/`, and does not start with `{OWN_CHAINS}`"
             raise RefusedDispatch("bad-id", f"an id is a string of {rule}; this is {id_!r:.80}")
         groups = kernel.build.groups(running.machine.qualified)
-        scope = _scope(running, groups, scope)
-        fresh = newborn(kernel.build, id_, running.machine.qualified, scope, Ties(), _start(running, groups, overrides))
+        scope = checked_scope(running, groups, scope)
+        fresh = newborn(
+            kernel.build, id_, running.machine.qualified, scope, Ties(), checked_start(running, groups, overrides)
+        )
         with kernel.commit(Commit.CREATE) as work:
             if (run := work.run(id_)) is None:
                 kernel.steps.begin(work, run := fresh)
@@ -58,7 +60,7 @@ def create(
         return run
 
 
-def _scope(running: Running, groups: list[Group], given: str | None) -> str:
+def checked_scope(running: Running, groups: list[Group], given: str | None) -> str:
     own = running.machine.module
     scopes = sorted({own, *(group.scope for group in groups)})
     if given in scopes or (given is None and scopes == [own]):
@@ -69,7 +71,7 @@ def _scope(running: Running, groups: list[Group], given: str | None) -> str:
     )
 
 
-def _start(running: Running, groups: list[Group], given: Mapping[str, Any] | None) -> t.State:
+def checked_start(running: Running, groups: list[Group], given: Mapping[str, Any] | None) -> t.State:
     """Only a first state that was checked: one that a configuration gives the machine, addresses aside."""
     if not given:
         return {}

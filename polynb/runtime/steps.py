@@ -91,7 +91,7 @@ class Steps(NamedTuple):
         run.steps += 1
         run.accepted += result.kind == "accepted"
         run.state = result.post
-        intents = self._named(running, run, result.intents)
+        intents = self.with_ids(running, run, result.intents)
         body = {
             "certificate": self.build.certificate,
             "step": run.steps,
@@ -115,7 +115,7 @@ class Steps(NamedTuple):
             work.append(run, "closure", {"why": "terminal"})
         return body
 
-    def _named(self, running: Running, run: Run, intents: tuple[closures.Intent, ...]) -> list[Body]:
+    def with_ids(self, running: Running, run: Run, intents: tuple[closures.Intent, ...]) -> list[Body]:
         """Each intent with its id. That of an effect is its idempotency key, so the payload plays no part in it."""
         named, kinds = [], list[str]()
         for position, intent in enumerate(intents):

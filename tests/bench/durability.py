@@ -54,7 +54,7 @@ def dispatch_ms(rig, round_):
 def with_long_journals(sizes):
     with tempfile.TemporaryDirectory() as folder:
         rigs = [filled(Path(folder, str(size)), size) for size in sizes]
-        rounds = [[dispatch_ms(rig, round_) for rig in rigs] for round_ in range(ROUNDS)]
+        rounds = [[dispatch_ms(rig, round_) for rig in rigs] for round_ in range(5 * ROUNDS)]
         for size, timings in zip(sizes, zip(*rounds, strict=True), strict=True):
             yield f"{size:,}", *(f"{median(each):.2f}" for each in zip(*timings, strict=True))
 

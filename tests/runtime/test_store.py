@@ -57,6 +57,13 @@ def test_a_bad_address_is_explained(tmp_path, given, complaint):
     assert (tmp_path / "text").read_text() == "some notes\n" * 100
 
 
+def test_a_damaged_schema_is_explained(address, path):
+    desk(address).close()
+    path.write_bytes(path.read_bytes().replace(b"CREATE TABLE poly_runs", b"CREATE \xffABLE poly_runs"))
+    with pytest.raises(StoreError, match="its file is damaged"):
+        Store(address)
+
+
 def test_a_later_format_is_refused(address):
     sql(desk(address), "UPDATE poly_settings SET value = '99' WHERE name = 'format'")
     with pytest.raises(StoreError, match="store format 99"):

@@ -61,8 +61,9 @@ def opened(
     make: bool,
 ) -> Iterator[Opened]:
     """Unless it may `make` the store, a mistyped path is refused."""
-    from polynb.admission.auditing import read_only, store_of
+    from polynb.admission.auditing import store_of
     from polynb.runtime.loading.loader import load
+    from polynb.runtime.store import Store
     from polynb.trust.keyfiles import read_trust
     from polynb.trust.manifest import find_manifest
 
@@ -71,7 +72,7 @@ def opened(
     trusted = manifest.run.trust if trust is None else read_trust(trust)
     with refusing():
         if not make:
-            read_only(address).close()
+            Store(address, read_only=True).close()
         with load(
             build, project=manifest.root, certificate=certificate, store=address, trust=trusted, handlers={}
         ) as runtime:

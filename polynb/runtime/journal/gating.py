@@ -57,7 +57,7 @@ class Gating:
     def _confirm_facts(self, build: Build, run: Run, owed: Owed, hearings: list[Hearing]) -> None:
         intent = _as_queued(owed)
         try:
-            proposals = gate._proposals(build, self._past, run, intent)
+            proposals = gate.proposals_of(build, self._past, run, intent)
             same("the scopes that heard it", [each.scope for each in hearings], [scope for scope, _ in proposals])
             for recorded, (scope, proposal) in zip(hearings, proposals, strict=True):
                 again = _Regathering(build, self._past, intent, recorded).hearing(scope, proposal, owed.approved)

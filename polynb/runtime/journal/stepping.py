@@ -51,9 +51,9 @@ class Stepping:
     def _require_checked_start(self, build: Build, running: Running, run: Run) -> None:
         groups, initial = build.groups(running.machine.qualified), running.machine.initial
         try:
-            hosting._scope(running, groups, run.scope)
+            hosting.checked_scope(running, groups, run.scope)
             changed = {name: value for name, value in run.state.items() if value != initial.get(name)}
-            same("state", run.state, initial | hosting._start(running, groups, changed))
+            same("state", run.state, initial | hosting.checked_start(running, groups, changed))
         except RefusedDispatch as refusal:
             raise Divergence(f"the runtime would not have created it: {refusal}") from None
 
@@ -77,7 +77,7 @@ class Stepping:
             self._adopt(run, event, body)
         same("result", [body["result"], body["reason"]], [result.kind, result.reason])
         same("state", body["state"], result.post)
-        same("intents", body["intents"], Steps(build, self._store_id)._named(running, run, result.intents))
+        same("intents", body["intents"], Steps(build, self._store_id).with_ids(running, run, result.intents))
         if result.kind == "accepted" and running.evaluator.is_terminal(result.post):
             run.status = "terminal"
 
