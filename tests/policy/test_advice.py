@@ -93,3 +93,10 @@ def test_a_tracker_with_twenty_independent_lines_is_judged():
     file = checked(edited(SHOP, "done: bool = false", f"done: bool = false {flags}"), policy(tracker))
     [table] = file.policies
     assert (file.verdict, table.rows, table.tally["allow"]) == ("CLEAN", 3 * 2**20, 3 * (2**20 + 2**10))
+
+
+def test_the_steps_before_an_unattributed_effect_are_called_actions():
+    anonymous = edited(SHOP, " by user: User", "")
+    [finding] = checked(anonymous, policy(ANY, scope='"shop" requires attribution')).diagnostics
+    said = [step.reason for step in finding.witness.trace]
+    assert said == ["an action, from the host, with no claims", "denied: unattributed"]

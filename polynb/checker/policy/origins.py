@@ -101,7 +101,7 @@ def _spread(starts: list[Cause], links: dict[Cause, list[Link]]) -> dict[Cause, 
 def _tell(ledger: Ledger, node: str, proposal: Proposal, chain: tuple[Link, ...]) -> None:
     assert proposal.effect is not None
     origin, name = chain[0].cause, f"{proposal.machine.qualified}.{proposal.effect.name}"
-    steps = [Step({}, ".".join(link.cause), {}, {}, reason=f"from {link.how}") for link in chain]
+    steps = [Step({}, ".".join(link.cause), {}, {}, reason=f"an action, from {link.how}") for link in chain]
     trace = (*steps, Step({}, proposal.kind, {}, {}, reason="denied: unattributed"))
     message = f"`{proposal.kind}` is {proposal.effect.risk}, and descends from `{'.'.join(origin)}`, which has no `by`"
     hint = f"write `on {origin.action} by caller: <a claims type>`, or drop `requires attribution`"
