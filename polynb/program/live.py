@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
@@ -19,11 +19,14 @@ if TYPE_CHECKING:
 
 _MOST_OUTPUTS = 200
 
+# The states of a check's machines, or a function that answers an output's questions itself.
+Answerer = Mapping[str, Atlas] | Callable[[dict[str, Any]], str]
+
 
 class _Message(msgspec.Struct, frozen=True):
     id: str
     output: int
-    question: Question | None = None  # with none, it asks only whether the kernel still knows the output
+    question: dict[str, Any] | None = None  # with none, it asks only whether the kernel still knows the output
 
 
 class _Channel(anywidget.AnyWidget):
@@ -34,16 +37,16 @@ class _Channel(anywidget.AnyWidget):
         name = uuid4().hex
         super().__init__(model_id=name, name=name)
         # An atlas refers to its states only weakly, so an old output pins none.
-        self._outputs: dict[int, Mapping[str, Atlas]] = {}
+        self._outputs: dict[int, Answerer] = {}
         self._count = 0
         # The states last asked about stay until the next output, so that only the first click searches again.
         self._recent: StateSpace | None = None
         self.on_msg(self._reply)
 
-    def add(self, atlases: Mapping[str, Atlas]) -> int:
+    def add(self, answerer: Answerer) -> int:
         self._recent = None
         self._count += 1
-        self._outputs[self._count] = atlases
+        self._outputs[self._count] = answerer
         self._outputs.pop(self._count - _MOST_OUTPUTS, None)
         return self._count
 
@@ -57,7 +60,10 @@ class _Channel(anywidget.AnyWidget):
         self.send({"id": content.get("id"), **reply})
 
     def _answer(self, message: _Message) -> str:
-        atlases, question = self._outputs.get(message.output), message.question
+        atlases = self._outputs.get(message.output)
+        if callable(atlases):
+            return "" if message.question is None else atlases(message.question)
+        question = msgspec.convert(message.question, Question | None)
         if atlases is None or (question and question.machine not in atlases):
             raise Unanswerable("The kernel no longer knows this output. Run its cell again.")
         if question is None:
@@ -70,9 +76,9 @@ class _Channel(anywidget.AnyWidget):
 _channel: _Channel | None = None
 
 
-def offer(atlases: Mapping[str, Atlas]) -> dict[str, Any]:
-    """The metadata by which an output reaches these atlases."""
+def offer(answerer: Answerer) -> dict[str, Any]:
+    """The metadata by which an output reaches it."""
     global _channel
     if _channel is None or _channel.comm is None:
         _channel = _Channel()
-    return {"widget": _channel.model_id, "output": _channel.add(atlases)}
+    return {"widget": _channel.model_id, "output": _channel.add(answerer)}

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from polynb.program.charts import Chart, Charts
     from polynb.program.comparison import Comparison
     from polynb.program.pictures import Pictures
+    from polynb.program.simulation.simulation import Simulation
     from polynb.views.casting import Casting
     from polynb.views.comparison import ComparisonData
     from polynb.views.explorer.saved import View
@@ -53,7 +54,9 @@ class Witness(Sequence[Step]):
         document: Document,
         project: Project,
         pictures: Pictures | None,
+        search: str,
     ) -> None:
+        self._search = search
         self._project = project
         self._witness = witness
         self._entry = entry
@@ -88,6 +91,12 @@ class Witness(Sequence[Step]):
         step = self._witness.trace[index]
         pre, data, post = map(deepcopy, (step.pre, step.data, step.post))
         return Step(pre, step.action, data, post, deepcopy(step.claims), step.target, step.via)
+
+    def simulate(self, steps: int | None = None) -> Simulation:
+        """The runtime after these steps, or after the first `steps` of them, ready to go on."""
+        from polynb.program.simulation.opening import of_witness
+
+        return of_witness(self._project, self._entry, self._witness, self._search, steps)
 
     def to_dataframe(self) -> pandas.DataFrame:
         """Row 0 is the initial state, and row n is step n with the state after it."""
@@ -124,8 +133,14 @@ class Diagnostic:
     """An error, a finding, a note or a warning."""
 
     def __init__(
-        self, entry: plain.Entry, document: Document, project: Project, pictures: Pictures | None = None
+        self,
+        entry: plain.Entry,
+        document: Document,
+        project: Project,
+        pictures: Pictures | None = None,
+        search: str = "",
     ) -> None:
+        """`search` names the machine or configuration whose search found it."""
         self._entry = entry
         self._document = document
         self._project = project
@@ -139,7 +154,7 @@ class Diagnostic:
         self.line: int = document.place(entry.span.line).line
         self.id: str | None = entry.id
         self.witness: Witness | None = (
-            Witness(entry.witness, entry, document, project, pictures) if entry.witness else None
+            Witness(entry.witness, entry, document, project, pictures, search) if entry.witness else None
         )
 
     def __str__(self) -> str:
@@ -179,8 +194,10 @@ class Report:
     @cached_property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """Errors, findings, notes and warnings, file by file."""
+        searches = (search for file in self._report.files for search in file.searches)
+        found_by = {id(entry): search.name for search in searches for entry in search.diagnostics}
         return tuple(
-            Diagnostic(entry, self._documents[file.file], self._project, self._pictures)
+            Diagnostic(entry, self._documents[file.file], self._project, self._pictures, found_by.get(id(entry), ""))
             for file in self._report.files
             for entry in (*file.in_order(), *file.warnings)
         )

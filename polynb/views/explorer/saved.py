@@ -8,20 +8,17 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import msgspec
-from msgspec import Struct
 
 from polynb.checker.report import Json
 from polynb.project.document import Document
 from polynb.views.explorer.changes import Path
+from polynb.views.explorer.part import Part
+from polynb.views.explorer.simulator import Simulator
 from polynb.views.words import clip, is_items, value_text, visible
 
 MIME = "application/vnd.polynb.v1+json"
 
 Lines = tuple[int, int]  # the first and the last, by their position in a Source
-
-
-class Part(Struct, frozen=True, omit_defaults=True, rename="camel"):
-    pass
 
 
 class Refusal(Part, frozen=True):
@@ -295,6 +292,7 @@ class View(Part, frozen=True):
     flow: Flow | None = None
     policies: tuple[Policy, ...] = ()
     remarks: tuple[str, ...] = ()
+    simulator: Simulator | None = None
 
 
 def source_of(document: Document, lines: Sequence[str], kept: Iterable[int]) -> Source:

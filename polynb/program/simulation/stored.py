@@ -1,0 +1,113 @@
+"""Opens a journal on disk: a saved simulation to go on with, or a runtime's store to read."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from polynb.admission import auditing
+from polynb.diagnostics import Verdict
+from polynb.model.build import UnreadableBuild
+from polynb.program.display import Forms
+from polynb.program.simulation import saving, showing, timeline
+from polynb.program.simulation.scratch import length
+from polynb.program.simulation.simulation import Simulation
+from polynb.program.simulation.timeline import Event
+from polynb.runtime import journal
+from polynb.runtime.errors import RefusedDispatch, StoreError
+from polynb.runtime.journal import Certified, JournalReport
+from polynb.runtime.store import Store
+from polynb.views.explorer.simulator import Simulator
+from polynb.views.simulator import simulator_text
+from polynb.views.words import visible
+
+Audit = Callable[[], JournalReport]
+
+_UNVERIFIED = "Nothing here is verified until you ask. Bodies are shown by their digests, and times in UTC."
+_CHANGED = "This saved simulation has changed since it was signed, so it cannot go on. `verify` says where."
+
+
+class Journal:
+    """A store's journal, read-only. It reads only the events that are asked for, and holds no file open."""
+
+    def __init__(self, path: Path, verify: Audit, replay: Audit, why: str) -> None:
+        self._path, self._verify, self._replay, self._why = path, verify, replay, why
+
+    def timeline(self, first: int = 1, last: int | None = None) -> list[Event]:
+        """The events from number `first` to `last`."""
+        with _opened(self._path) as store, store.reading() as connection:
+            return timeline.events(connection, *timeline.stretch(first, last))
+
+    def verify(self) -> JournalReport:
+        return self._verify()
+
+    def replay(self) -> JournalReport:
+        return self._replay()
+
+    def __str__(self) -> str:
+        return simulator_text(self._view())
+
+    def __repr__(self) -> str:
+        return f"<Journal {visible(self._path.name)}, read-only>"
+
+    def _repr_mimebundle_(self, **_: object) -> Forms | tuple[Forms, Forms]:
+        from polynb.program.simulation.console import Console
+
+        return Console(self).output().for_ipython()
+
+    def _view(self, last: int | None = None, focus: str | None = None) -> Simulator:
+        with _opened(self._path) as store:
+            total = length(store)
+            view = Simulator(f"Journal of {visible(self._path.name)}", "read-only", self._why, total, read_only=True)
+            with store.reading() as connection:
+                return showing.of_journal(view, connection, timeline.events(connection, *showing.page(total, last)))
+
+
+def open_journal(
+    path: str | os.PathLike[str], *, trust: auditing.Keys | None = None, project: auditing.Place | None = None
+) -> Simulation | Journal:
+    """A file that `Simulation.save` wrote, to go on with; or any other store, read-only.
+
+    A store is verified against `trust`, or else the keys of `project`, which by default is the one that it lies in.
+    """
+    file = Path(os.fspath(path).removeprefix("sqlite:")).expanduser().absolute()
+    with _opened(file) as store:
+        if saving.SETTING in store.settings:
+            try:
+                return _reopened(file, store)
+            except (*timeline.DAMAGE, UnreadableBuild, RefusedDispatch) as fault:
+                raise StoreError(f"{file} is a saved simulation that cannot be opened: {fault}") from None
+    if trust is None and project is None:
+        project = next((folder for folder in file.parents if (folder / "poly.json").is_file()), None)
+    verify, replay = (
+        partial(audit, f"sqlite:{file}", trust=trust, project=project)
+        for audit in (auditing.verify_journal, auditing.replay)
+    )
+    return Journal(file, verify, replay, _UNVERIFIED)
+
+
+def _opened(path: Path) -> closing[Store]:
+    return closing(Store(f"sqlite:{path}", read_only=True))
+
+
+def _reopened(path: Path, store: Store) -> Simulation | Journal:
+    """Its moves are made again under new keys, and must give the steps that the file has."""
+    saved, certified = saving.read_saved(store)
+    verify, replay = (partial(_audit, audit, path, certified) for audit in (journal.verify, journal.replay))
+    stored = Journal(path, verify, replay, _CHANGED)
+    if stored.verify().verdict is not Verdict.CLEAN:
+        return stored
+    sim = Simulation(certified.build, saved.subject)
+    sim._repeat(saved.moves, saved.now)
+    made, kept = ([each[:5] for each in its.timeline() if each.kind == "step"] for its in (sim, stored))
+    if made != kept:
+        raise ValueError("its moves do not give its journal")
+    return sim
+
+
+def _audit(audit: Callable[[Store, journal.Builds], JournalReport], path: Path, built: Certified) -> JournalReport:
+    with _opened(path) as store:
+        return audit(store, lambda _: built)
