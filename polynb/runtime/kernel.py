@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from sqlalchemy import Connection, insert, select
 
@@ -41,6 +42,7 @@ class Kernel:
         self.escalation_timeout_ms = escalation_timeout_ms
         self.steps = Steps(build, store.id)
         self.performers: dict[str, Performer] = {}  # by kind
+        self.transports: dict[str, Any] = {}  # by name; see `capabilities.transports`
         self.changed = threading.Event()  # wakes the workers
         self.at_point: Callable[[str], None] = lambda point: None  # see `crashes`
         self.grouping = Grouping(lambda: self.commit(Commit.STEP))

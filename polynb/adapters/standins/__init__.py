@@ -1,1 +1,6 @@
 """Real HTTP servers on 127.0.0.1 that stand in for outside services, for tutorials and tests."""
+
+from polynb.adapters.standins.routing import transport
+from polynb.adapters.standins.stripe import Stripe
+
+__all__ = ["Stripe", "transport"]

@@ -90,8 +90,8 @@ class StandIn:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _respond(self, request: Request) -> Answer:
-        """What the service does. Requests come here one at a time."""
+    def _respond(self, request: Request) -> Answer | None:
+        """What the service does. Requests come here one at a time. None drops the connection."""
         raise NotImplementedError
 
     def _serve(self, request: Request) -> Answer | None:

@@ -15,11 +15,9 @@ from polynb.trust.certificate_handlers import require_kind, require_signature
 class Loaded(Runtime):
     """Made by `polynb.load`. Any thread may call it."""
 
-    def __init__(
-        self, kernel: Kernel, certificate: Certificate, code: CertifiedCode, transports: object, **options: Any
-    ) -> None:
+    def __init__(self, kernel: Kernel, certificate: Certificate, code: CertifiedCode, **options: Any) -> None:
         super().__init__(kernel, **options)
-        self._certificate, self._code, self._transports = certificate, code, transports
+        self._certificate, self._code = certificate, code
 
     @property
     def certificate(self) -> Certificate:

@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from sqlalchemy import select
 
 from polynb.runtime import schema
+from polynb.runtime.capabilities.transports import with_defaults
 from polynb.runtime.claims import Verifier
 from polynb.runtime.clock import Clock, system_clock
 from polynb.runtime.kernel import DAY_MS, Kernel
@@ -40,7 +41,7 @@ def load(
     store: str | None = None,
     trust: Mapping[str, str | Ed25519PublicKey] | Folder | None = None,
     clock: Clock | None = None,
-    transports: object = None,
+    transports: Mapping[str, object] | None = None,
     verifier: Verifier | None = None,
     signer: str | Ed25519PrivateKey | Literal[False] | None = None,
     handlers: Mapping[str, str] | None = None,
@@ -58,7 +59,7 @@ def load(
     _require("clock", clock, callable(clock), "a function that gives milliseconds")
     _require("verifier", verifier, callable(verifier), "a function of (credentials, request)")
     _require("handlers", handlers, isinstance(handlers, Mapping), 'a dict from kind to "FILE:FUNCTION"')
-    timeout_ms = _timeout_ms(escalation_timeout)
+    timeout_ms, carriers = _timeout_ms(escalation_timeout), with_defaults(transports)
 
     manifest, folder = _located(build, project, anchor)
     trusted = _trusted(trust, manifest)
@@ -74,11 +75,11 @@ def load(
         kernel = Kernel(
             built, opened, clock=clock or system_clock, rings=manifest.rings, escalation_timeout_ms=timeout_ms
         )
+        kernel.transports = carriers
         runtime = Loaded(
             kernel,
             certified,
             code,
-            transports,
             verifier=verifier,
             signer=journal_signer,
             ledger_keys=_ledger_keys(opened, trusted),

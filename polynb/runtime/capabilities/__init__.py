@@ -1,0 +1,1 @@
+"""What a handler may reach, and the transports through which it does."""
