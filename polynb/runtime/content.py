@@ -6,41 +6,46 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, Table, bindparam, insert, select, update
 
 from polynb.model.machines import Parameter, Retrieval
 from polynb.model.modules import Module
 from polynb.model.types import Items, Map, Opaque, State, Type, Value
 from polynb.runtime import schema
 from polynb.runtime.events import json_text
+from polynb.runtime.sources import tables
 from polynb.trust.digests import digest_of_bytes
 
 MOST_BYTES = 64 * 2**20
 EVERYONE = "*"
 
-Form = Literal["text", "bytes", "items", "envelope"]
+Form = Literal["text", "bytes", "items", "envelope", "address"]
 
 
 class Taint(msgspec.Struct, frozen=True):
-    """`rank` is the place of `audience` among its module's classes; the lowest class needs no name."""
+    """`rank` is the place of `audience` among its module's classes; the lowest class needs no name.
+
+    `below` are the other classes that were joined in, since another module may rank them higher.
+    """
 
     rank: int = 0
     audience: str | None = None
     owners: tuple[str, ...] = ()
+    below: tuple[str, ...] = ()
 
     def rank_among(self, classes: Sequence[str | None]) -> int:
         """In another module's list a class keeps its name, and is the highest if the name is not there."""
-        if self.audience is None:
-            return 0
-        return classes.index(self.audience) if self.audience in classes else len(classes) - 1
+        names = filter(None, (self.audience, *self.below))
+        return max((classes.index(name) if name in classes else len(classes) - 1 for name in names), default=0)
 
 
 def join(taints: Iterable[Taint]) -> Taint:
-    highest, owners = Taint(), set[str]()
+    highest, owners, names = Taint(), set[str](), set[str]()
     for taint in taints:
         highest = taint if taint.rank > highest.rank else highest
         owners.update(taint.owners)
-    return Taint(highest.rank, highest.audience, tuple(sorted(owners)))
+        names.update(filter(None, (taint.audience, *taint.below)))
+    return Taint(highest.rank, highest.audience, tuple(sorted(owners)), tuple(sorted(names - {highest.audience})))
 
 
 def taint_of_retrieval(module: Module, retrieval: Retrieval, data: State) -> Taint:
@@ -55,6 +60,11 @@ class Stored(NamedTuple):
     content: bytes | None  # None once it is erased
     taint: Taint
 
+    @property
+    def body(self) -> str | bytes | None:
+        """As text, unless it was stored as bytes."""
+        return self.content if self.content is None or self.form == "bytes" else self.content.decode(errors="replace")
+
 
 _bodies = schema.bodies.c
 _THIS = _bodies.digest == bindparam("which")
@@ -64,28 +74,65 @@ _FORM = select(_bodies.form).where(_THIS, _bodies.content.is_not(None))
 _LOWEST = Taint()
 
 
-def put(connection: Connection, content: bytes, form: Form, taint: Taint = _LOWEST) -> str:
+def put(connection: Connection, content: bytes, form: Form, taint: Taint = _LOWEST, about: Iterable[str] = ()) -> str:
+    """A `forget` of one of its owners, or of a subject that it is `about`, erases it."""
     if len(content) > MOST_BYTES:
         raise ValueError(f"a body has at most {MOST_BYTES >> 20} MB, and this has {len(content):,} bytes")
     # An item set or an envelope is named apart, so that no body of the host's can pass for one.
-    digest = digest_of_bytes(content if form in ("text", "bytes") else b"\xff" + form.encode() + b"\n" + content)
-    before = taint_of(connection, digest)
-    row = {"content": content, "taint": json_text(join([taint, before or taint]))}
-    if before is None:
-        connection.execute(insert(schema.bodies), row | {"digest": digest, "form": form})
-    else:
-        connection.execute(update(schema.bodies).where(_THIS), row | {"which": digest})
+    # A set's name covers its taint too, or all who retrieve nothing would own one set, which none of them may read.
+    label = form + (json_text(taint) if form == "items" and taint != _LOWEST else "")
+    digest = digest_of_bytes(content if form in ("text", "bytes") else b"\xff" + label.encode() + b"\n" + content)
+    # Nothing says whose an envelope is if it was retrieved for everyone, so it goes with any subject.
+    owners = (owner for owner in taint.owners if owner != EVERYONE or form == "envelope")
+    _keep(connection, digest, Stored(form, content, taint), [*owners, *about])
     return digest
 
 
-def put_body(connection: Connection, body: str | bytes, taint: Taint = _LOWEST) -> str:
+def _keep(connection: Connection, digest: str, new: Stored, about: Iterable[str]) -> None:
+    before = taint_of(connection, digest)
+    row = {"content": new.content, "taint": json_text(join([new.taint, before or new.taint]))}
+    if before is None:
+        connection.execute(insert(schema.bodies), row | {"digest": digest, "form": new.form})
+    else:
+        connection.execute(update(schema.bodies).where(_THIS), row | {"which": digest})
+    concern(connection, digest, about)
+
+
+def add_once(connection: Connection, table: Table, **row: str) -> None:
+    if connection.execute(select(table).filter_by(**row)).first() is None:
+        connection.execute(insert(table), row)
+
+
+def concern(connection: Connection, digest: str, subjects: Iterable[str]) -> None:
+    for subject in set(subjects):
+        add_once(connection, tables.subjects, subject=subject, digest=digest)
+
+
+def derive(connection: Connection, origins: Sequence[str], results: Iterable[str]) -> None:
+    """Erasing one of the `origins` will erase the `results`."""
+    for digest in set(results):
+        for origin in set(origins) - {digest}:
+            add_once(connection, tables.derivations, origin=origin, digest=digest)
+
+
+def put_body(connection: Connection, body: str | bytes, taint: Taint = _LOWEST, about: Iterable[str] = ()) -> str:
     if isinstance(body, str):
-        return put(connection, body.encode(), "text", taint)
-    return put(connection, body, "bytes", taint)
+        return put(connection, body.encode(), "text", taint, about)
+    return put(connection, body, "bytes", taint, about)
 
 
 def put_envelope(connection: Connection, body: str | bytes, taint: Taint) -> str:
     return put(connection, body.encode() if isinstance(body, str) else body, "envelope", taint)
+
+
+def put_address(connection: Connection, name: str, address: str, about: Iterable[str] = ()) -> None:
+    """`name` is its keyed digest, since a plain digest of a telephone number is easily guessed."""
+    _keep(connection, f"address:{name}", Stored("address", address.encode(), _LOWEST), about)
+
+
+def read_address(connection: Connection, name: str) -> str | None:
+    stored = read(connection, f"address:{name}")
+    return stored.content.decode() if stored and stored.content is not None else None
 
 
 def is_body(given: object) -> bool:
@@ -103,19 +150,28 @@ def are_items(given: object) -> bool:
         return False
 
 
+def part_of(item: Value, key: str) -> Value:
+    return item.get(key) if isinstance(item, dict) else None
+
+
 def id_of(item: Value) -> Value:
     return item.get("id") if isinstance(item, dict) else item
 
 
 def read_items(connection: Connection, items: Value) -> list[Value]:
-    """Empty for `none`, and for a set that is erased."""
+    """Empty for `none`, and for a set that is erased. An item that a source gave has its `body` in it."""
     stored = read(connection, items["name"]) if items else None
     return msgspec.json.decode(stored.content, type=list) if stored and stored.content else []
 
 
 def put_items(connection: Connection, items: Sequence[Value], taint: Taint = _LOWEST) -> Value:
     """Gives the `Items` value that names them."""
-    return {"name": put(connection, json_text(items).encode(), "items", taint), "count": len(items)}
+    owners, copied = (
+        [it for item in items if isinstance(it := part_of(item, key), str)] for key in ("owner", "digest")
+    )
+    name = put(connection, json_text(items).encode(), "items", taint, owners)
+    derive(connection, copied, [name])  # a memory's item holds a copy of a stored body
+    return {"name": name, "count": len(items)}
 
 
 def read(connection: Connection, digest: str) -> Stored | None:
@@ -152,7 +208,7 @@ def all_present(connection: Connection, parameters: Iterable[Parameter], data: S
 
 def _present(connection: Connection, type_: Type, value: Value) -> bool:
     if not isinstance(type_, Items):
-        return connection.scalar(_FORM, {"which": value}) not in (None, "items")
+        return connection.scalar(_FORM, {"which": value}) not in (None, "items", "address")
     stored = read(connection, value["name"])
     if stored is None or stored.form != "items" or stored.content is None:
         return False

@@ -92,7 +92,7 @@ class Gathering:
         carried = list(content.carried(proposal.effect.parameters, data))
         item_sets = [value for type_, value in carried if isinstance(type_, Items)]
         items = [item for each in item_sets for item in content.read_items(connection, each)]
-        times, provenances = ([_of_item(item, key) for item in items] for key in ("as_of", "provenance"))
+        times, provenances = ([content.part_of(item, key) for item in items] for key in ("as_of", "provenance"))
         facts = {
             "effect.taint.class": self._class_of(proposal, content.digests(proposal.effect.parameters, data)),
             "effect.items.class": self._class_of(proposal, [each["name"] for each in item_sets]),
@@ -109,10 +109,6 @@ class Gathering:
         if not classes or None in taints:
             return None
         return classes[max((taint.rank_among(classes) for taint in taints if taint), default=0)]
-
-
-def _of_item(item: Value, key: str) -> Value:
-    return item.get(key) if isinstance(item, dict) else None
 
 
 def _weakest(provenances: list[Value]) -> Value:

@@ -12,7 +12,7 @@ from polynb.model import types as t
 from polynb.model.domains import Input
 from polynb.model.machines import Action
 from polynb.model.modules import Group
-from polynb.runtime import arrivals, claims
+from polynb.runtime import arrivals, claims, mandates
 from polynb.runtime.build import Running
 from polynb.runtime.cascade import Delivery, OtherBuild, newborn
 from polynb.runtime.claims import Request, Verified, Verifier
@@ -85,12 +85,14 @@ def checked_start(running: Running, groups: list[Group], given: Mapping[str, Any
             wanted = f"must be {arrivals.described(types[name])}" if name in types else "is not one of its fields"
             raise RefusedDispatch("ill-typed", f"{name!r:.40} of {machine.name} {wanted}")
 
-    def outline(overrides: Mapping[str, Any]) -> list[object]:
+    def outline(overrides: Mapping[str, Any], wired: bool = True) -> list[object]:
         state = machine.initial | dict(overrides)
         leaves = (leaf for name, type_ in types.items() for leaf in arrivals.leaves(type_, state[name]))
-        return [value is None if isinstance(type_, t.Ref) else value for type_, value in leaves]
+        return [value is None or not wired if isinstance(type_, t.Ref) else value for type_, value in leaves]
 
-    if outline(given) not in [outline({}), *(outline(dict(group.overrides)) for group in groups)]:
+    # Each such start is checked in its configuration, and also alone with no addresses.
+    checked = (outline(dict(group.overrides), wired) for group in groups for wired in (True, False))
+    if outline(given) not in [outline({}), *checked]:
         raise RefusedDispatch("unchecked-start", f"no configuration starts a {machine.name} so, so it was not checked")
     return {name: arrivals.tidied(types[name], value) for name, value in given.items()}
 
@@ -116,6 +118,8 @@ def _step(kernel: Kernel, work: Work, request: Request, verified: t.State | None
     run, action = _admissible(kernel, run, request)
     data = arrivals.typed_data(action, request.data)
     _check_addresses(work, action, data)
+    notes = notes | {"mandates": mandates.checked_chain(notes["mandates"])} if "mandates" in notes else notes
+    mandates.require_unrevoked(work.connection, notes.get("mandates", ()))
     given = Input(action.name, _without_bodies(action, data), verified)
     try:
         return kernel.steps.take(work, Delivery(run, given, "host", request.action_id), None, notes)
@@ -179,18 +183,19 @@ def _verify(
         request = request._replace(data=arrivals.typed_data(action, request.data))
     except RefusedDispatch:  # the step's own transaction says so, unless the action id has its answer already
         return None, {}
-    if not (wanted := action.handler and action.handler.claims):
-        return None, {}
+    wanted = action.handler.claims if action.handler else None
     try:
-        given = (
-            verifier(credentials, request)
-            if verifier
-            else claims.invoked(credentials, request, wanted, kernel.rings, kernel.now())
-        )
+        # An action with no `by` needs no claims, but a mandate that comes with it must still bind what follows.
+        if verifier:
+            given = verifier(credentials, request)
+        else:
+            given = wanted and claims.invoked(credentials, request, wanted, kernel.rings, kernel.now())
     except Refusal as refusal:
         kernel.audit("invocation", "claims-unverified", str(refusal))
         return None, {}
     verified = Verified(given) if isinstance(given, Mapping) else given
-    if not isinstance(verified, Verified) or (narrowed := claims.narrowed(verified, wanted)) is None:
+    if not isinstance(verified, Verified):
         return None, {}
-    return narrowed, claims.times(verified)
+    notes: Body = {"mandates": verified.mandates} if verified.mandates else {}
+    narrowed = claims.narrowed(verified, wanted) if wanted else None
+    return narrowed, notes if narrowed is None else notes | claims.times(verified)

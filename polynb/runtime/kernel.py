@@ -16,6 +16,7 @@ from polynb.runtime.crashes import Commit
 from polynb.runtime.endings import Performer
 from polynb.runtime.grouping import Grouping
 from polynb.runtime.runs import Work
+from polynb.runtime.sources.retrieving import Retrieving
 from polynb.runtime.steps import Steps
 from polynb.runtime.store import Store
 from polynb.trust.records import Rings
@@ -43,6 +44,8 @@ class Kernel:
         self.steps = Steps(build, store.id)
         self.performers: dict[str, Performer] = {}  # by kind
         self.transports: dict[str, Any] = {}  # by name; see `capabilities.transports`
+        self.sources = Retrieving(self)
+        self.anchor: str | None = None  # its id, which a `forget` or a `revocation` is signed over
         self.changed = threading.Event()  # wakes the workers
         self.at_point: Callable[[str], None] = lambda point: None  # see `crashes`
         self.grouping = Grouping(lambda: self.commit(Commit.STEP))

@@ -1,7 +1,7 @@
 """The commands that make keys and sign with them."""
 
 from polynb.commands.outcome import Command
-from polynb.commands.signing import anchors, keys, records
+from polynb.commands.signing import anchors, forget, keys, records
 
 COMMANDS: dict[str, Command] = {
     "init": keys.init,
@@ -13,4 +13,5 @@ COMMANDS: dict[str, Command] = {
     "sign policy": records.sign_policy,
     "accept": records.accept,
     "approve": records.approve,
+    "forget": forget.forget,
 }
