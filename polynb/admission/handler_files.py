@@ -1,6 +1,6 @@
 """Finds the handler code that a certificate covers: the manifest's files, and each project file that they import.
 
-Each file is read once and parsed, never run. `_examine` sees every tree, so a rule about handlers' code belongs there.
+Each file is read once, parsed and linted, and never run.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from polynb.admission.lint import lint
 from polynb.admission.obstacles import Obstacles
 from polynb.diagnostics import Code
 from polynb.trust.certificate_files import package_digest, read_file
@@ -53,6 +54,8 @@ def _packages(manifest: Manifest) -> list[str]:
 
 def _examine(manifest: Manifest, path: str, tree: ast.Module, obstacles: Obstacles) -> list[str]:
     """Notes what is wrong with the file, and gives the project files that it imports."""
+    for line, code, message in lint(tree):
+        obstacles.add(f"{path}:{line} {message}", code)
     imported = list(_files_along(manifest, tuple(path.split("/")[:-1])))
     for node in ast.walk(tree):
         if isinstance(node, ast.Import | ast.ImportFrom):

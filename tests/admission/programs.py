@@ -46,7 +46,7 @@ policy calm {
   recalled manners "Be polite."
 }
 """
-MAILER = """from os.path import join
+MAILER = """from urllib.parse import urljoin
 
 import wording
 from lib.stamps import STAMP

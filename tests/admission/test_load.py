@@ -169,7 +169,7 @@ def test_handlers_run_from_the_verified_bytes_and_apart_in_each_runtime(site):
         ("post.mail", print, polynb.Refusal, "PL6404.*not by a Python function"),
         ("post.mail", "lib/unused.py:send", polynb.Refusal, "PL6404.*lib/unused.py' is not a certified file"),
         ("post.mail", "../project/poly.json:send", polynb.Refusal, "PL6404"),
-        ("post.mail", "handlers/mailer.py:join", polynb.Refusal, "PL6404.*not a function of a certified file"),
+        ("post.mail", "handlers/mailer.py:urljoin", polynb.Refusal, "PL6404.*not a function of a certified file"),
         ("post.mail", "handlers/mailer.py:sned", polynb.Refusal, "PL6404.*did you mean `send`"),
         ("post.mail", "handlers/mailer.py:short", TypeError, r"takes \(payload, caps, ctx\).* takes \(payload\)"),
         ("post.mail", "handlers/mailer.py:later", TypeError, "no `async`"),

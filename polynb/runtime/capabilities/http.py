@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from polynb.runtime.capabilities.errors import TransportError
 
+SECRET_HEADERS = ("authorization", "proxy-authorization", "set-cookie")
 LARGEST_ANSWER = 10 << 20
 _sending = ContextVar("sending", default=False)
 

@@ -15,9 +15,9 @@ class Content(Capability):
         _require_own(self._guard, "content.read", digest, items=False)
         with self._guard.kernel.store.reading() as connection:
             stored = content.read(connection, digest)
-        if stored is None or stored.content is None:
+        if stored is None or stored.body is None:
             self._guard.refuse("content.read", "content-missing", "the body has been erased")
-        return stored.content.decode() if stored.form == "text" else stored.content
+        return stored.body
 
 
 class Items(Capability):

@@ -10,11 +10,10 @@ from polynb.model.machines import Keyed, Target
 from polynb.runtime.capabilities import requests, urls
 from polynb.runtime.capabilities.errors import OutOfBounds
 from polynb.runtime.capabilities.guard import Capability, Fate, Write
-from polynb.runtime.capabilities.http import Request, Response, Send
+from polynb.runtime.capabilities.http import SECRET_HEADERS, Request, Response, Send
 from polynb.runtime.capabilities.requests import Fields
 from polynb.runtime.errors import PermanentError
 
-SECRET_HEADERS = ("authorization", "proxy-authorization", "set-cookie")
 MOST_REDIRECTS = 5
 _REDIRECTS, _REPEATING = (301, 302, 303, 307, 308), (307, 308)
 

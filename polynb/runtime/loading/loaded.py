@@ -16,6 +16,7 @@ class Loaded(Runtime):
     """Made by `polynb.load`. Any thread may call it."""
 
     def __init__(self, kernel: Kernel, certificate: Certificate, code: CertifiedCode, **options: Any) -> None:
+        kernel.anchor = certificate.anchor
         super().__init__(kernel, **options)
         self._certificate, self._code = certificate, code
 
