@@ -1,11 +1,16 @@
 """The view's three forms, and its buttons as Python hears them."""
 
 import json
+from random import Random
+
+import pytest
 
 from polynb import Program
 from polynb.program.simulation.console import Console
 from polynb.views.explorer.saved import MIME
+from tests.simulation.pressing import press_at_random
 from tests.simulation.shop import DESK, stage, to_payment
+from tests.support.known_answers import CASES
 from tests.support.views import HOSTILE_PROGRAM
 
 
@@ -84,3 +89,10 @@ def test_a_button_calls_only_a_public_move_and_only_on_the_run_that_it_was_drawn
     assert "has moved on" in stale["message"]
     assert "ends failed" in press(console, sim, "fail")["forms"]["text/plain"]
     assert stage(sim) == "Refused"
+
+
+@pytest.mark.parametrize("case", ["union-match", "channels/email", "compose/attached-children", "flow/through-a-timer"])
+def test_buttons_pressed_at_random_do_what_they_say(case):
+    sim = Program.from_path(CASES / f"{case}.poly").simulate()
+    press_at_random(sim, Random(0), 15)
+    assert sim.replay().verdict == "CLEAN"

@@ -10,10 +10,12 @@ from tests.simulation.witnesses import play, runs_of
 from tests.support.known_answers import CASES, read_header
 from tests.support.turnstile import TURNSTILE
 
-WITH_FINDINGS = [
+# One CLEAN case has a witness too, in a warning.
+WITH_WITNESSES = [
     path
     for path in sorted(CASES.rglob("*.poly"))
-    if path.parent.name != "policies" and read_header(path).verdict not in ("CLEAN", "REFUSED", "UNDERPOWERED")
+    if (path.parent.name != "policies" and read_header(path).verdict in ("FINDINGS", "INCONCLUSIVE"))
+    or path.stem == "awaited-outcome-was-never-asked"
 ]
 
 
@@ -21,9 +23,11 @@ def first_witness(text):
     return Program.from_source(text).report.findings[0].witness
 
 
-@pytest.mark.parametrize("path", WITH_FINDINGS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", WITH_WITNESSES, ids=lambda path: path.stem)
 def test_each_witness_of_a_case_plays(path):
-    for diagnostic in runs_of(Program.from_path(path).check(max_states=20_000)):
+    diagnostics = runs_of(Program.from_path(path).check(max_states=20_000))
+    assert diagnostics or read_header(path).witness is None
+    for diagnostic in diagnostics:
         play(diagnostic)
 
 
@@ -85,3 +89,16 @@ def test_a_policys_witness_is_no_run():
     report = Program.from_path(CASES / "policies" / "unattributed-refund.poly").report
     with pytest.raises(ValueError, match="proposals to a policy's gate, and no run"):
         report.findings[0].witness.simulate()
+
+
+def test_a_witness_from_an_overridden_start_has_no_addresses():
+    program = Program.from_source("""module m
+    service machine Idle { state { } }
+    service machine Jar {
+      state { coins : 0..2 = 0  open : bool = false  next : Ref<Idle> = none }
+      action Add()
+      on Add { require open else reject "shut"  coins' = coins + 1 }
+    }
+    configuration shelf { idle : Idle  jar : Jar { open: true, next: idle }  inputs { jar.Add }  bounds { transit 1 } }""")
+    [escape] = (each for each in program.report.findings if " as jar" in each.subject)
+    assert [(each.machine, each.status) for each in play(escape).instances()] == [("m.Jar", "poisoned")]

@@ -2,11 +2,10 @@
 
 import type { IRenderMime } from '@jupyterlab/rendermime-interfaces';
 import { Widget } from '@lumino/widgets';
-import { ANNOUNCEMENT, type Channel, Kernel } from './views/kernel';
+import { ANNOUNCEMENT, type Channel, Kernel, MIME } from './views/kernel';
 import { isObject } from './views/schema';
 import { render } from './views/view';
 
-const MIME = 'application/vnd.polynb.v1+json';
 const WIDGET_MIME = 'application/vnd.jupyter.widget-view+json';
 
 interface Registry {
@@ -16,10 +15,21 @@ interface Registry {
 
 class Output extends Widget implements IRenderMime.IRenderer {
   private connect: (() => void) | null = null;
+  private keeping = false;
   private connection = new AbortController();
 
   renderModel(model: IRenderMime.IMimeModel): Promise<void> {
+    // The view has drawn what it keeps already, and drawing it afresh would lose the focus.
+    if (this.keeping) return Promise.resolve();
     const kernel = new Kernel('It needs a kernel: run the cell again.');
+    kernel.keep = forms => {
+      this.keeping = true;
+      try {
+        model.setData({ data: forms as IRenderMime.IMimeModel['data'] });
+      } finally {
+        this.keeping = false;
+      }
+    };
     const plain = model.data['text/plain'];
     this.node.replaceChildren(render(model.data[MIME], typeof plain === 'string' ? plain : '', kernel));
     this.connection.abort();

@@ -48,7 +48,13 @@ class Move(msgspec.Struct, frozen=True):
 
 def plain(value: Any) -> Any:
     """A copy that holds only what a saved run and a Python literal can."""
-    return msgspec.msgpack.decode(msgspec.msgpack.encode(value))
+    return msgspec.msgpack.decode(msgspec.msgpack.encode(value, enc_hook=_as_dict))
+
+
+def _as_dict(value: object) -> dict[Any, Any]:
+    if not isinstance(value, Mapping):
+        raise TypeError(f"a simulation keeps only JSON values and bytes, and not a {type(value).__name__}")
+    return dict(value)
 
 
 def rings_of(person: Any) -> Rings:

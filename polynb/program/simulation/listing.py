@@ -32,6 +32,7 @@ class Pending(NamedTuple):
     attempt: int = 1  # the next one
     attempts: int = 1
     due: int = 0  # when a timer fires, a retry starts or an escalation times out
+    kind: str = "timer"  # an effect's kind, or "send"
 
     def __repr__(self) -> str:
         return f"<Pending {self.sort} {self.name!r}{f', {self.gate}' if self.gate else ''}>"
@@ -60,6 +61,6 @@ def _unnamed(kernel: Kernel, denials: Mapping[str, str]) -> Iterator[Pending]:
         gate, reason = ("denied", denials[intent.id]) if intent.id in denials else (gate, None)
         reason = reason or waits or (intent.reason if intent.escalation else None)
         what = (intent.id, intent.run, intent.name, intent.name if sort == "message" else None, intent.data, intent.to)
-        yield Pending("", sort, *what, gate, reason, intent.started + 1, intent.attempts, intent.due_at)
+        yield Pending("", sort, *what, gate, reason, intent.started + 1, intent.attempts, intent.due_at, intent.kind)
     for timer in timers:
         yield Pending("", "timer", timer.id, timer.run, timer.key, timer.action, timer.data, due=timer.fires_at)

@@ -88,12 +88,12 @@ class Player:
             if message:
                 sim.inject_denial(message, timed_out=bool(step.message and step.message.get("escalated")))
             return message is not None
-        known = {each.id for each in sim.pending()}
+        known = {each.id for each in sim._waiting()}
         ways = list(self._ways(step, id_))
         before = length(sim._store)
         if not any(self._tries(way, lambda: self._agrees(step, id_, before), len(ways) > 1) for way in ways):
             return False
-        for item in sim.pending():
+        for item in sim._waiting():
             if item.id not in known and item.sort not in ("timer", "message"):
                 # A denial would deliver an outcome that the witness does not have here, so that one is left unheard.
                 self._tries(partial(sim.propose, item), partial(self._took_no_step, length(sim._store)))
@@ -107,19 +107,20 @@ class Player:
             return True
         if undo:
             sim._store.restore(image)
+            sim._kernel.changed.set()
             sim._moves[moves:], sim._denials, self._bodies = [], denials, bodies
         return False
 
     def _ways(self, step: Step, id_: str) -> Iterator[Way]:
         sim, running = self._sim, self._sim._running(id_)
         if step.via == "deliver" and step.action == _DENIAL:
-            yield from (partial(sim.deliver, each) for each in sim.pending() if self._is_denial(each, step, id_))
+            yield from (partial(sim.deliver, each) for each in sim._waiting() if self._is_denial(each, step, id_))
         if step.action not in running.actions:
             return
         parameters = running.actions[step.action].parameters
         if step.via == "deliver" or self._root:
             yield from (partial(self._deliver, each) for each in self._messages(step, id_))
-        own = [each for each in sim.pending() if each.instance == id_]
+        own = [each for each in sim._waiting() if each.instance == id_]
         if step.via == "timer" or self._root:
             timers = (each for each in own if each.sort == "timer" and each.action == step.action)
             yield from (partial(sim.fire, each) for each in timers if step.timer in (None, each.what))
@@ -147,7 +148,7 @@ class Player:
     def _messages(self, step: Step, id_: str) -> Iterator[Pending]:
         """Those that could be the step's, the likeliest first."""
         sim, wanted = self._sim, step.message or {}
-        found = [each for each in sim.pending() if (each.sort, each.to, each.action) == ("message", id_, step.action)]
+        found = [each for each in sim._waiting() if (each.sort, each.to, each.action) == ("message", id_, step.action)]
         found = [each for each in found if each.gate != "denied" and wanted.get("from") in (None, each.instance)]
         if not found or (target := sim._find(id_)) is None:
             return iter(())

@@ -39,6 +39,7 @@ class Settling(Driving):
 
     def __init__(self, build: Build) -> None:
         super().__init__(build)
+        self._listed: list[Pending] = []
         self._handlers: dict[str, Handler] = {}
         self._denials: dict[str, str] = {}  # the denied messages whose senders have yet to hear, with the reasons
 
@@ -148,7 +149,7 @@ class Settling(Driving):
         """Moves the clock by milliseconds, or by text such as "90s" or "3d". Timers and escalations end on the way."""
         end = self.clock() + _milliseconds(duration, t.LARGEST_INTEGER - self.clock())
         for _ in range(_MOST_MOVES):
-            timed = [each for each in self.pending() if self._ends_by_itself(each) and each.due <= end]
+            timed = [each for each in self._waiting() if self._ends_by_itself(each) and each.due <= end]
             if not timed:
                 self.clock.advance(end - self.clock())
                 return
@@ -173,10 +174,17 @@ class Settling(Driving):
         if type(max_moves) is not int or max_moves < 0:
             raise BadArgument("max_moves", max_moves, "a whole number that is not negative")
         for _ in range(max_moves):
-            if not (due := [each for each in self.pending() if self._is_due(each)]):
+            if not (due := [each for each in self._waiting() if self._is_due(each)]):
                 break
             self._run(min(due, key=lambda each: each.due))
         return all_waiting(self._kernel)
+
+    def _waiting(self) -> list[Pending]:
+        """Read again only after a commit. With no workers, nothing else listens for those."""
+        if self._kernel.changed.is_set():
+            self._kernel.changed.clear()
+            self._listed = self.pending()
+        return self._listed
 
     def _ends_by_itself(self, item: Pending) -> bool:
         return item.sort == "timer" or item.gate == "escalated"
@@ -184,7 +192,7 @@ class Settling(Driving):
     def _is_due(self, item: Pending) -> bool:
         if item.due > self.clock():
             return False
-        return item.sort not in _CALLS or item.gate != "allowed" or self._effect(item).kind in self._kernel.performers
+        return item.sort not in _CALLS or item.gate != "allowed" or item.kind in self._kernel.performers
 
     def _run(self, item: Pending) -> None:
         if item.sort == "timer":
@@ -265,11 +273,11 @@ class Settling(Driving):
 
     def _one(self, which: object, *sorts: Sort, escalated: bool = False) -> Pending:
         choices = [
-            each for each in self.pending() if each.sort in sorts and (each.gate == "escalated" or not escalated)
+            each for each in self._waiting() if each.sort in sorts and (each.gate == "escalated" or not escalated)
         ]
         which = which.intent if isinstance(which, Escalation) else getattr(which, "id", which)
         found = [each for each in choices if which in (each.id, each.name)]
-        found = found or [each for each in choices if which in (None, each.what, each.action)]
+        found = found or [each for each in choices if which in (None, each.what, each.action, each.kind)]
         if len(found) == 1:
             return found[0]
         noun = "escalation" if escalated else " or ".join(sorts)

@@ -127,7 +127,9 @@ def _told(kind: str, body: Body, spelling: Spelling) -> Told:
             return Told(text, tuple(f"warning: {each}" for each in body["warnings"]), "refused" * bool(because))
         case "effect" if body["move"] in _MOVES:
             remark = f"key {short(body['intent'])}" if body["move"] == "Start" else body.get("why")
-            return Told(f"attempt {body['attempt']} of {body['kind']} {_MOVES[body['move']]}", (remark,) * bool(remark))
+            return Told(
+                f"attempt {body['attempt']} of {body['kind']} {_MOVES[body['move']]}", (str(remark),) * bool(remark)
+            )
         case "effect":
             return Told(f"{body['kind']}: " + ("its allow is stale" if body["move"] == "Recheck" else "its key lapsed"))
         case "decision" if "failure" in body:

@@ -76,13 +76,16 @@ export const counted = (number: number, noun: string) => `${numeral(number)} ${n
 export const clip = (text: string, length: number) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
 export const clamp = (number: number, least: number, most: number) => Math.max(least, Math.min(most, number));
 
+export const isForTyping = (target: EventTarget | null) =>
+  target instanceof HTMLTextAreaElement || (target instanceof HTMLInputElement && ['search', 'text', 'number'].includes(target.type));
+
 /** Runs the action of a plain key, and keeps that key from whatever lies outside `element`. */
 export function onKeys(element: Element, actions: Record<string, () => void>): void {
   element.addEventListener('keydown', event => {
     const { key, ctrlKey, metaKey, altKey, shiftKey, target } = event as KeyboardEvent;
     const action = known(actions, key);
     const modified = ctrlKey || metaKey || altKey || (shiftKey && key.length > 1);
-    if (action && !modified && !(target instanceof HTMLInputElement && target.type === 'search')) {
+    if (action && !modified && !isForTyping(target)) {
       event.preventDefault();
       event.stopPropagation();
       action();

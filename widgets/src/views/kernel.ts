@@ -9,10 +9,13 @@ export interface Channel {
   ask(output: number, question: object | null): Promise<string>;
   onClose(listener: () => void, until: AbortSignal): void;
 }
+export const MIME = 'application/vnd.polynb.v1+json';
 export const ANNOUNCEMENT = 'polynb:channel';
 
 export class Kernel {
   ask: Ask | null = null;
+  /** Makes these the output's forms, so that a saved notebook has the view as it was left. */
+  keep: (forms: Record<string, unknown>) => void = () => undefined;
   private readonly followers: (() => void)[] = [];
 
   /** `remedy` tells the reader how to get a kernel. */

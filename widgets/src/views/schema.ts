@@ -1,47 +1,11 @@
 // Reads version 1 of the saved form (polynb/views/explorer/saved.py). A notebook may hold anything, so every value is
 // checked here, and the views rely on the types. Unknown fields are ignored, which lets later releases add some.
 
-export type Value = null | boolean | number | string | Value[] | { [key: string]: Value };
-export type State = Record<string, Value>;
-type Reader<T> = (given: unknown) => T;
+import { count, fail, flag, isObject, key, list, maybe, or, type Reader, record, state, text, tuple, value, whole, words } from './readers';
+import { simulator } from './simulator/schema';
 
-function fail(expected: string): never {
-  throw new TypeError(`expected ${expected}`);
-}
+export { isObject, type State, type Value } from './readers';
 
-export const isObject = (given: unknown): given is Record<string, unknown> =>
-  typeof given === 'object' && given !== null && !Array.isArray(given);
-
-const text: Reader<string> = given => (typeof given === 'string' ? given : fail('text'));
-const whole: Reader<number> = given => (Number.isSafeInteger(given) ? (given as number) : fail('a whole number'));
-const flag: Reader<boolean> = given => given === true;
-const value: Reader<Value> = given => (given === undefined ? fail('a value') : (given as Value));
-const state: Reader<State> = given => (isObject(given) ? (given as State) : fail('a state'));
-const key: Reader<string | number> = given => (typeof given === 'string' ? given : whole(given));
-
-const or =
-  <T, D>(read: Reader<T>, fallback: D): Reader<T | D> =>
-  given =>
-    given == null ? fallback : read(given);
-const maybe = <T>(read: Reader<T>) => or(read, null);
-const list =
-  <T>(read: Reader<T>): Reader<T[]> =>
-  given =>
-    given == null ? [] : Array.isArray(given) ? given.map(each => read(each)) : fail('a list');
-const tuple =
-  <T extends unknown[]>(...readers: { [K in keyof T]: Reader<T[K]> }): Reader<T> =>
-  given =>
-    Array.isArray(given) ? (readers.map((read, index) => read(given[index])) as T) : fail('a list');
-const record =
-  <T>(readers: { [K in keyof T]: Reader<T[K]> }): Reader<T> =>
-  given => {
-    if (!isObject(given)) fail('an object');
-    const entries = Object.entries<Reader<unknown>>(readers);
-    return Object.fromEntries(entries.map(([name, read]) => [name, read(given[name])])) as T;
-  };
-
-const words = or(text, '');
-const count = or(whole, 0);
 const pair = tuple(whole, whole);
 const whyNot = maybe(list(whole));
 
@@ -178,7 +142,8 @@ const view = record({
   graphsOnly: flag,
   flow: maybe(flow),
   policies: list(policy),
-  remarks: list(text)
+  remarks: list(text),
+  simulator: maybe(simulator)
 });
 
 export type Refusal = ReturnType<typeof refusal>;

@@ -59,7 +59,7 @@ export function tableView(cursor: Cursor): { filter: HTMLElement; table: HTMLEle
       return body.appendChild(element);
     });
     const names = columns.map(field => h('th', 'pn-mono', field));
-    const [moves, effects] = cursor.trace?.proposals ? ['Proposal', 'Facts'] : ['Action', 'Effects'];
+    const [moves, effects] = cursor.trace?.proposals ? ['Step', 'Ruling and facts'] : ['Action', 'Effects'];
     const head = h('tr', '', h('th', 'pn-count', '#'), h('th', '', moves), ...names, withEffects && h('th', '', effects));
     fill(pane, h('table', '', h('thead', '', head), body));
   }

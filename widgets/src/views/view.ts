@@ -1,12 +1,13 @@
 // A whole output, from its saved form.
 
-import { counted, h, prose } from './dom';
+import { counted, h, isForTyping, prose } from './dom';
 import { entryView, witnessedView } from './entry';
 import { explorerView } from './explorer';
 import { flowView } from './flow';
 import { failureText, type Kernel } from './kernel';
 import { policyView } from './policy';
 import { type Entry, readView, type View } from './schema';
+import { simulatorView } from './simulator/view';
 import { comparisonView, verdictView } from './verdict';
 
 /** A payload that cannot be read gives a message, and `plain`, the result as text. */
@@ -26,6 +27,7 @@ export function render(payload: unknown, plain: string, kernel: Kernel): HTMLEle
 }
 
 function contents(view: View, kernel: Kernel, orMessage: (build: () => HTMLElement) => HTMLElement): HTMLElement {
+  if (view.simulator) return simulatorView(view.simulator, kernel);
   const witnessed = view.machines.map((_, index) => view.entries.filter(entry => entry.trace && entry.machine === index));
   const leading = witnessed.map(entries => entries.find(entry => entry.severity === 'finding') ?? entries[0]);
   const ofEntry = (entry: Entry) => {
@@ -50,6 +52,6 @@ function contents(view: View, kernel: Kernel, orMessage: (build: () => HTMLEleme
 /** In a notebook, plain keys are commands: `dd` deletes the cell. Escape, and chords such as Shift+Enter, still pass. */
 function keepKeys(event: KeyboardEvent): void {
   const chord = event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && event.key === 'Enter');
-  const typing = event.target instanceof HTMLInputElement && event.target.type === 'search';
+  const typing = isForTyping(event.target);
   if (event.key !== 'Escape' && (!chord || (typing && /^[acvxyz]$/i.test(event.key)))) event.stopPropagation();
 }
