@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from polynb.model.declarations import Source
 
 if TYPE_CHECKING:
-    from polynb.runtime.capabilities.http import Request, Response
-
-    Send = Callable[[Request], Response]
+    from polynb.runtime.capabilities.http import Request, Response, Send
 
 
 class Key(NamedTuple):

@@ -25,9 +25,8 @@ from polynb.runtime.sources.tables import untold
 from polynb.trust.errors import Refusal
 
 if TYPE_CHECKING:
-    from polynb.runtime.capabilities.http import Request, Response
+    from polynb.runtime.capabilities.http import Request, Response, Send
     from polynb.runtime.kernel import Kernel
-    from polynb.runtime.sources.protocol import Send
 
 _log = logging.getLogger("polynb")
 

@@ -1,0 +1,1 @@
+"""Adapters for the sources that a program can name."""
