@@ -16,11 +16,12 @@ class Attempt(NamedTuple):
     instance: str
     machine: str
     effect: Effect
-    kind: str
+    kind: str  # its performer's, which for an effect is the effect's kind
     payload: State
     number: int
     lease: str
     deadline: int
+    tier: int = 0  # of a routed decision
 
 
 class Returned(NamedTuple):
@@ -30,13 +31,17 @@ class Returned(NamedTuple):
 
 
 class Answered(NamedTuple):
-    """A model's answer. For a record, `conf` and `margin` may be given by field. `record` goes into the journal."""
+    """A model's answer. For a record, `conf` and `margin` may be given by field. `record` goes into the journal.
+
+    With a `failure`, the model replied and is paid for, but gave no answer.
+    """
 
     answer: Value
     conf: int | Mapping[str, int] = CERTAIN
     margin: int | Mapping[str, int] = CERTAIN
     cites: list[Value] | None = None
     record: Mapping[str, Any] = {}
+    failure: str | None = None
 
 
 class Declined(NamedTuple):

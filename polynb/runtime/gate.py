@@ -13,6 +13,7 @@ from polynb.runtime.events import json_text
 from polynb.runtime.facts import Gathering, Undecided
 from polynb.runtime.kernel import Kernel
 from polynb.runtime.lifecycle import deny, move
+from polynb.runtime.models import allowing
 from polynb.runtime.pending import Intent
 from polynb.runtime.rulings import Trackers, carried_over, rule
 from polynb.runtime.runs import Run, Work
@@ -23,8 +24,10 @@ _LOCK = select(_gates.number, _gates.trackers).where(_THIS).with_for_update()
 _SAVE = update(schema.gates).where(_THIS)
 
 
-def is_stale(work: Work, intent: Intent) -> bool:
-    """Whether a service that its allow read has moved since."""
+def is_stale(build: Build, work: Work, intent: Intent) -> bool:
+    """Whether a service that its allow read has moved since, or a model call's terms have changed."""
+    if (call := allowing.call_for(build, work, intent)) and allowing.is_outdated(intent, call):
+        return True
     return any(work.known(id_).accepted != accepted for id_, accepted in intent.reads.items())
 
 
@@ -34,7 +37,8 @@ def propose(kernel: Kernel, work: Work, intent: Intent) -> None:
     if intent.phase != "Proposed":
         move(build, intent, "Propose")
     approved, gathering = bool(intent.life["approved"]), Gathering(build, work, intent)
-    check = checks.check(kernel, work, intent)
+    stances = checks.stances(kernel, work, intent)
+    check = checks.strongest(stances.values())
     hearings = [gathering.hearing(scope, each, approved) for scope, each in proposals_of(build, work, run, intent)]
     # Scopes are locked in one order, so that two proposals cannot wait for each other.
     turns = {scope: _take_turn(build, work, scope) for scope in sorted({hearing.scope for hearing in hearings})}
@@ -46,6 +50,7 @@ def propose(kernel: Kernel, work: Work, intent: Intent) -> None:
     named = {"intent": intent.id, "kind": intent.kind, "numbers": numbers}
     work.append(run, "proposal", named | {"step": intent.seq, "to": intent.to})
     grounds = {"hearings": [each._asdict() for each in hearings], "check": check[:2], "before": before}
+    grounds["checks"] = {name: stance[:2] for name, stance in stances.items()}
     event = work.append(
         run, "verdict", named | grounds | ruled | {"approved": approved, "certificate": build.certificate}
     )
@@ -55,6 +60,8 @@ def propose(kernel: Kernel, work: Work, intent: Intent) -> None:
     if ruled["verdict"] == "allow":
         move(build, intent, "GateAllow")
         intent.reads, intent.needs = gathering.reads, None if intent.op == "send" else intent.kind
+        if call := allowing.call_for(build, work, intent):
+            allowing.allow(work, intent, call)
     else:
         move(build, intent, "GateEscalate")
         intent.escalation, intent.reason, intent.needs = event.hash, ruled["reason"], None
@@ -79,7 +86,8 @@ def proposals_of(build: Build, work: Work, run: Run, intent: Intent) -> list[tup
     if not any(scope == run.scope for scope, _ in found):
         raise Undecided(f"this build does not run {machine.name} in the scope {run.scope!r}")
     tiers = list(dict.fromkeys(tier for _, each in found if (tier := each.facts.get("effect.route.tier"))))
-    now = [tiers[intent.tier], *[None] * (intent.tier == 0)] if tiers else [None]
+    # The decision's own kind is heard until a tier is called, or a denial of it would be got round by the next tier.
+    now = [tiers[intent.tier], *[None] * (not intent.cleared)] if tiers else [None]
     return [(scope, each) for scope, each in found if each.facts.get("effect.route.tier") in now]
 
 

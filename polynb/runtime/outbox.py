@@ -18,6 +18,7 @@ from polynb.runtime.errors import StoreDamaged, StoreError
 from polynb.runtime.facts import Undecided
 from polynb.runtime.kernel import Commitment, Kernel
 from polynb.runtime.lifecycle import deny, move, note
+from polynb.runtime.models import budgets
 from polynb.runtime.outcomes import Concluding
 from polynb.runtime.pending import Intent
 from polynb.runtime.runs import Run, Work
@@ -73,13 +74,13 @@ def _next_move(kernel: Kernel, work: Commitment, intent: Intent, may_start: Call
         _conclude(kernel, work, intent, Unclear("timeout"))
     elif intent.phase == "Escalated" and not intent.life["approved"]:
         deny(kernel, work, intent, "EscalationTimeout", "escalation-timeout")
-    elif intent.phase == "Allowed" and gate.is_stale(work, intent):
+    elif intent.phase == "Allowed" and gate.is_stale(kernel.build, work, intent):
         _recheck(kernel, work, intent)
     elif intent.op == "send":
         _send(kernel, work, intent)
     elif intent.phase != "Allowed":
         gate.propose(kernel, work, intent)
-    elif may_start(intent.kind):
+    elif may_start(intent.needs or intent.kind):
         work.what = Commit.START
         return _start(kernel, work, intent)
     return None
@@ -88,6 +89,7 @@ def _next_move(kernel: Kernel, work: Commitment, intent: Intent, may_start: Call
 def _recheck(kernel: Kernel, work: Work, intent: Intent) -> None:
     move(kernel.build, intent, "Recheck")
     note(work, intent, "Recheck")
+    budgets.release(work, intent)
     if intent.phase == "Denied":
         Concluding(kernel.steps, work, intent).end("exhausted" if intent.started else "failed", "stale-allow")
     else:
@@ -136,6 +138,7 @@ def _start(kernel: Kernel, work: Work, intent: Intent) -> Attempt | None:
         return None
     move(kernel.build, intent, "Start")
     intent.started += 1
+    performer = intent.needs or intent.kind
     intent.first_start_at, intent.lease, intent.needs = first, secrets.token_hex(16), None
     # The lease has run out only when the deadline has passed.
     intent.deadline, intent.due_at = deadline, deadline + 1
@@ -143,7 +146,16 @@ def _start(kernel: Kernel, work: Work, intent: Intent) -> Attempt | None:
     pending.save_intent(work.connection, intent)
     machine = concluding.running.machine.qualified
     return Attempt(
-        intent.id, intent.run, machine, effect, intent.kind, intent.data, intent.started, intent.lease, deadline
+        intent.id,
+        intent.run,
+        machine,
+        effect,
+        performer,
+        intent.data,
+        intent.started,
+        intent.lease,
+        deadline,
+        intent.tier,
     )
 
 
@@ -170,7 +182,8 @@ def _conclude(kernel: Kernel, work: Work, intent: Intent, ending: Ending) -> Non
         else:
             concluding.returned(ending.result)
         return
-    action = "HandlerFailedPermanent" if isinstance(ending, Declined) or ending.final else "HandlerFailed"
+    is_last = isinstance(ending, Declined) or ending.final or intent.last_attempt
+    action = "HandlerFailedPermanent" if is_last else "HandlerFailed"
     move(kernel.build, intent, action)
     note(work, intent, action, why=ending.why)
     if intent.phase == "Dead":

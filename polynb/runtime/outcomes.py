@@ -16,6 +16,8 @@ from polynb.runtime.build import Running
 from polynb.runtime.cascade import Delivery
 from polynb.runtime.endings import Answered
 from polynb.runtime.events import Body
+from polynb.runtime.models import closing
+from polynb.runtime.models.calls import has_failed, next_intent
 from polynb.runtime.pending import Intent
 from polynb.runtime.runs import Work
 from polynb.runtime.steps import Steps
@@ -80,7 +82,7 @@ class Concluding(NamedTuple):
 
     def returned(self, result: object) -> None:
         if self.intent.op == "decide":  # only a recorded answer completes a decision
-            self.end("failed", "ill-typed: answer")
+            self._decided({"failure": "ill-typed: answer"}, billed=True)
             return
         try:
             wanted = result_parts(self.running.machine, self.effect).items()
@@ -92,28 +94,45 @@ class Concluding(NamedTuple):
 
     def answered(self, given: Answered) -> None:
         try:
-            answer = self._answer(given)
+            told = {"failure": given.failure} if given.failure else self._answer(given)
         except Misfit as misfit:
-            self.end("failed", str(misfit), record=given.record)
-            return
-        run = self.work.known(self.intent.run)
-        self._note_decision(dict(given.record) | answer)
-        about = {name: given.record[name] for name in ("model", "calibration") if name in given.record}
-        run.ties.answers = run.ties.answers | {self.intent.name: answer | about}
-        self.end("ok", None, reply_of_answer(answer))
+            told = {"failure": str(misfit)}
+        self._decided(dict(given.record) | told, billed=True)
 
-    def end(self, end: End, reason: str | None, reply: Reply | None = None, record: Mapping[str, Any] = {}) -> None:
+    def end(self, end: End, reason: str | None, reply: Reply | None = None) -> None:
+        if self.intent.op == "decide":
+            self._decided({"failure": reason}, billed=end == "exhausted")
+        else:
+            self._deliver(end, reason, reply)
+
+    def _decided(self, told: Body, *, billed: bool) -> None:
+        build, work, intent = self.steps.build, self.work, self.intent
+        run, decided = work.known(intent.run), closing.close(build, work, intent, told, billed=billed)
+        if following := next_intent(decided):
+            self._close("failed", closing.NEXT_TIER)
+            closing.queue_next_tier(build, work, intent, following)
+        elif has_failed(decided):
+            self._deliver("failed", closing.ROUTE_EXHAUSTED if "route" in decided else decided["failure"])
+        else:
+            run.ties.answers = run.ties.answers | {intent.name: closing.kept_answer(decided)}
+            self._deliver("ok", None, reply_of_answer(decided))
+
+    def _close(self, end: End, reason: str | None) -> None:
         intent, work = self.intent, self.work
         run = work.known(intent.run)
-        if intent.op == "decide" and end != "ok":
-            end = "failed"
-            self._note_decision(dict(record) | {"failure": reason})
         work.append(run, "outcome", {"intent": intent.id, "kind": intent.kind, "end": end, "reason": reason})
         pending.drop_intent(work.connection, intent)
+
+    def _deliver(self, end: End, reason: str | None, reply: Reply | None = None) -> None:
+        intent, work = self.intent, self.work
+        run = work.known(intent.run)
+        self._close(end, reason)
         if intent.op == "send":
             self._tell_sender("escalation-timeout" if reason == "escalation-timeout" else "denied")
         elif outcome := outcome_for(self.effect, end):
             data = outcome_data(self.running, outcome, reply or {})
+            if results := content.digests(self.running.actions[outcome.action].parameters, data):
+                content.derive(work.connection, content.digests(self.effect.parameters, intent.data), results)
             self.steps.take(
                 work, Delivery(run, Input(outcome.action, data, None), "outcome", intent.id), intent.lineage
             )
@@ -126,12 +145,6 @@ class Concluding(NamedTuple):
         offered = dict(zip(_DENIAL_PARTS if set(names) <= set(_DENIAL_PARTS) else names, parts, strict=False))
         denial = Input(_DENIAL, {name: offered[name] for name in names}, None)
         self.steps.take(self.work, Delivery(self.work.known(intent.run), denial, "denial", intent.id), intent.lineage)
-
-    def _note_decision(self, body: Body) -> None:
-        intent = self.intent
-        inputs = content.digests(self.effect.parameters, intent.data)
-        named = {"intent": intent.id, "kind": intent.kind, "decision": intent.name, "inputs": inputs}
-        self.work.append(self.work.known(intent.run), "decision", body | named)
 
     def _answer(self, given: Answered) -> Body:
         effect = self.effect

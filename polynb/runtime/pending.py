@@ -33,12 +33,15 @@ class Intent(msgspec.Struct, omit_defaults=True):
     deadline: int | None = None  # of its lease or its escalation
     lease: str | None = None
     tier: int = 0  # of a routed decision
+    cleared: bool = False  # an earlier tier was called, so the gate has allowed the decision as a whole
+    reservation: Body | None = None  # what its allow holds of a budget
     started: int = 0  # attempts
     first_start_at: int | None = None
+    last_attempt: bool = False  # it has made a write that no key guards
     escalation: str | None = None  # the hash of the verdict that an approval must name
     reason: str | None = None  # of the escalation
     reads: dict[str, int] = {}  # each service that its allow read, and how many steps that had accepted
-    needs: str | None = None  # the kind whose handler must be bound before it can move
+    needs: str | None = None  # the performer that must be bound before it can move
 
     @property
     def phase(self) -> str:

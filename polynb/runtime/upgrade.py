@@ -15,6 +15,7 @@ from polynb.runtime.crashes import Commit
 from polynb.runtime.journal.builds import Builds
 from polynb.runtime.journal.past import carried_state
 from polynb.runtime.kernel import Kernel
+from polynb.runtime.models.allowing import withdraw
 from polynb.runtime.pending import Intent
 from polynb.runtime.runs import Run, Work
 from polynb.runtime.upgrade_fit import Fit
@@ -105,6 +106,8 @@ class _Upgrading:
         outdated = [run for run in family if self._build.of(run) is None]
         misfits = {run.id: why for run in outdated if (why := self._misfit(work, run, incoming.get(run.id, [])))}
         for run in outdated:
+            if not self._dry_run:
+                withdraw(work, run)
             if misfits:
                 why = misfits.get(run.id) or f"it moves only with {next(iter(misfits))!r}, which stays"
                 self.left[run.id] = Left(run.id, run.machine or "", why)

@@ -16,6 +16,7 @@ from polynb.runtime import pending
 from polynb.runtime.arrivals import leaves
 from polynb.runtime.build import Build, Running
 from polynb.runtime.journal.builds import Builds
+from polynb.runtime.models.calls import calls_of
 from polynb.runtime.pending import Intent
 from polynb.runtime.runs import Run, Work
 from polynb.trust.errors import Refusal
@@ -106,15 +107,21 @@ class Fit:
             yield f"{waiting} has {intent.attempts} attempts, and the new build gives {effect.retry.attempts}"
         elif intent.phase == "Running" and work.now <= (intent.deadline or 0):
             yield f"an attempt at `{intent.name}` is under way, and its result would be lost; try again when it ends"
-        elif intent.phase != "Pending":
+        elif intent.phase != "Pending" or intent.tier:
             yield from self._of_terms(work, intent, effect)
 
     def _of_terms(self, work: Work, intent: Intent, effect: Effect) -> Iterator[str]:
         try:
-            before = self._as_of(work, work.known(intent.run), intent.seq).declared(intent.op, intent.name)
+            earlier = self._as_of(work, run := work.known(intent.run), intent.seq)
         except Refusal as refusal:
             yield f"the build that emitted its waiting `{intent.name}` cannot be read: {refusal.message}"
             return
+        before = earlier.declared(intent.op, intent.name)
+        if intent.tier:
+            routes = (calls_of(earlier, before), calls_of(self._build.machines[run.machine or ""], effect))
+            was, now = ([call.provider for call in calls[: intent.tier + 1]] for calls in routes)
+            if was != now:
+                yield f"its waiting `{intent.name}` is at tier {intent.tier + 1}, and the new route goes otherwise"
         for name, term in _TERMS.items():
             if getattr(before, name) != getattr(effect, name):
                 yield f"the gate has judged its waiting `{intent.name}`, whose {term} the new build changes"

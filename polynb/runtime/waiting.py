@@ -10,6 +10,7 @@ from sqlalchemy import Row, func, select
 from polynb.model.types import State
 from polynb.runtime import pending, schema
 from polynb.runtime.kernel import Kernel
+from polynb.runtime.models.calls import provider_in
 from polynb.runtime.pending import Intent
 from polynb.runtime.runs import Work
 from polynb.runtime.store import Store
@@ -108,6 +109,8 @@ def _why(kernel: Kernel, intent: Intent, now: int) -> tuple[Why, str, int | None
     if intent.phase == "Running":
         return "running", f"attempt {intent.started} has started, and its lease has not run out", intent.deadline
     if intent.needs and intent.needs not in kernel.performers:
+        if (provider := provider_in(intent.needs)) is not None:
+            return "handler", f"no provider is bound to the name {provider!r}", None
         return "handler", f"nothing is bound to answer {intent.needs!r}", None
     if intent.due_at > now:
         return "retry", f"attempt {intent.started} of {intent.attempts} had no clear end", intent.due_at

@@ -1,6 +1,6 @@
 """A program, and a history of it that has every kind of event and leaves every kind of work waiting."""
 
-from polynb.runtime.endings import Answered
+from polynb.runtime.models.calls import performer_key
 from polynb.trust import records
 
 DEPOT = """\
@@ -112,7 +112,7 @@ def flip(rt, person, action_id):
 
 
 def answer_yes(rt):
-    rt._kernel.performers["decision.screen"] = lambda attempt: Answered(True, record={"model": {"id": "recorded"}})
+    rt.provide("small", lambda question: {"answer": True, "distribution": {True: 1.0}})
 
 
 def live(rt, clock, person):
@@ -141,7 +141,7 @@ def live(rt, clock, person):
     rt.create("Bell", id="bell")
     for id_, to in (("desk", "bell"), ("lost", "nobody")):
         rt.dispatch(rt.create("Desk", id=id_).id, "Call", {"to": to})
-    del rt._kernel.performers["decision.screen"]
+    del rt._kernel.performers[performer_key("small")]
     place(rt, "timed-out")
     clock.advance(72 * 3_600_000)
     rt.run_until_idle()

@@ -1,6 +1,6 @@
 """The commands that work on a store."""
 
-from polynb.commands.operating import auditing, dispatching, running, upgrading
+from polynb.commands.operating import auditing, costing, dispatching, running, upgrading
 from polynb.commands.outcome import Command
 
 COMMANDS: dict[str, Command] = {
@@ -9,4 +9,5 @@ COMMANDS: dict[str, Command] = {
     "upgrade": upgrading.upgrade,
     "journal verify": auditing.verify,
     "replay": auditing.replay,
+    "cost": costing.cost,
 }

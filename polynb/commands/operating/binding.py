@@ -35,7 +35,7 @@ def bind(runtime: Loaded, manifest: Manifest, flagged: Iterable[str]) -> tuple[d
         except (TypeError, ValueError) as error:
             raise Refusal(str(error)) from error
     asked = (each.kind for machine in model.machines.values() for each in machine.decisions)
-    return bound, unbound | {kind: "no provider answers it" for kind in asked if kind not in runtime._kernel.performers}
+    return bound, unbound | dict.fromkeys(asked, "no provider answers it")
 
 
 def _pair(given: str) -> tuple[str, str]:

@@ -84,4 +84,6 @@ def _as_queued(owed: Owed) -> Intent:
         due_at=0,
         to=owed.to,
         answers=owed.answers,
+        tier=owed.tier,
+        cleared=owed.cleared,
     )

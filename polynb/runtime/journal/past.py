@@ -51,6 +51,10 @@ class Owed(NamedTuple):
     allowed: bool = False
     approved: bool = False
     end: End | None = None
+    started: bool = False
+    tier: int = 0
+    cleared: bool = False
+    passed_on: bool = False  # to the next tier, so no step follows its end
 
 
 class Past(Work):

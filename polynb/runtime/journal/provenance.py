@@ -7,6 +7,7 @@ from polynb.runtime.build import Running
 from polynb.runtime.events import Body, Event, json_text
 from polynb.runtime.journal.builds import Builds
 from polynb.runtime.journal.report import Tally
+from polynb.runtime.models.calls import has_failed, next_intent
 from polynb.runtime.outcomes import outcome_data, outcome_for, reply_of_answer
 from polynb.trust.errors import Refusal
 from polynb.trust.records import as_record, signatory
@@ -38,14 +39,14 @@ class Provenance:
                 self._approved.discard(body["intent"])
             case "decision", _:
                 self.end()
-                self._decided = event, body
+                self._decided = None if next_intent(body) else (event, body)
             case "step", _:
                 self._step(event, body)
 
     def end(self) -> None:
         if self._decided:
             (event, body), self._decided = self._decided, None
-            if outcome_for(self._running.machine.decision(body["decision"]), "failed" if "failure" in body else "ok"):
+            if outcome_for(self._running.machine.decision(body["decision"]), "failed" if has_failed(body) else "ok"):
                 self._unfounded(event, f"no step completes this answer of `{body['decision']}`")
 
     @property
@@ -59,7 +60,7 @@ class Provenance:
         running, action = self._running, step["action"]
         if self._decided and (step["via"], step["actionId"]) == ("outcome", self._decided[1]["intent"]):
             (source, decided), self._decided = self._decided, None
-            failed = "failure" in decided
+            failed = has_failed(decided)
             outcome = outcome_for(running.machine.decision(decided["decision"]), "failed" if failed else "ok")
             data = outcome and outcome_data(running, outcome, {} if failed else reply_of_answer(decided))
             recorded = f"`{outcome.action}` with {json_text(data)}" if outcome else "no step"

@@ -16,7 +16,9 @@ from polynb.runtime.journal.gating import Gating
 from polynb.runtime.journal.past import Divergence, Past, same
 from polynb.runtime.journal.reading import MALFORMED, Row, naming_unreadable, rows
 from polynb.runtime.journal.report import JournalReport, Tally
+from polynb.runtime.journal.spending import Spending
 from polynb.runtime.journal.stepping import Stepping, name_of
+from polynb.runtime.models.budgets import all_accounts
 from polynb.runtime.outcomes import outcome_for
 from polynb.runtime.runs import Run, read_run
 from polynb.runtime.sealing import broken_link
@@ -24,7 +26,6 @@ from polynb.runtime.store import Store
 from polynb.trust.errors import Refusal
 
 _STORE = "the store"
-_OF_AN_ANSWER = ("answer", "conf", "margin", "cites", "model", "calibration")
 
 
 def replay(store: Store, builds: Builds) -> JournalReport:
@@ -44,6 +45,7 @@ class _Replaying:
     def __init__(self, past: Past, store_id: str, tally: Tally) -> None:
         self._past, self._store_id, self._tally = past, store_id, tally
         self._stepping, self._gating = Stepping(past, store_id, tally), Gating(past)
+        self._spending = Spending(past)
         self._stored: dict[str, Run | None] = {}  # each open instance, as the store has it now
         self._certificates: dict[str, str] = {}  # the latest that each open chain names
         self._read_out: list[tuple[Run, Run]] = []
@@ -111,12 +113,20 @@ class _Replaying:
                 self._stepping.step(run, event, body)
             case "verdict", _:
                 self._tally.counts["verdicts"] += 1
-                self._gating.verdict(run, body)
+                try:
+                    self._gating.verdict(run, body)
+                finally:
+                    self._spending.verdict(run, body)
             case "effect", _:
                 if not past.owed(run, body["intent"]).allowed:
                     raise Divergence("the intent has an attempt, and the gate had not allowed it")
+                self._spending.moved(run, body)
             case "decision", _:
-                self._decision(run, body)
+                self._spending.decision(run, body)
+            case "observation", "reserved":
+                self._spending.reserved(body)
+            case "observation", "released" | "charged":
+                self._spending.ended(body)
             case "outcome", _:
                 self._outcome(run, body)
             case "closure", _:
@@ -129,14 +139,11 @@ class _Replaying:
             case "observation", "upgraded":
                 self._stepping.upgraded(run, body)
 
-    def _decision(self, run: Run, body: Body) -> None:
-        same("the decision", body["decision"], name_of(self._past.owed(run, body["intent"]).intent))
-        if "failure" not in body:
-            answer = {name: body[name] for name in _OF_AN_ANSWER if name in body}
-            run.ties.answers = run.ties.answers | {body["decision"]: answer}
-
     def _outcome(self, run: Run, body: Body) -> None:
         owed = self._past.owed(run, body["intent"])
+        if owed.passed_on:
+            del self._past.intents[body["intent"]]
+            return
         self._past.intents[body["intent"]] = owed._replace(end=body["end"])
         self._ended[run.id] = body["intent"]
         if body["end"] == "ok" and not owed.allowed:
@@ -182,6 +189,10 @@ class _Replaying:
             gates = past.connection.execute(select(schema.gates))
             stored = {row.scope: (row.number, msgspec.json.decode(row.trackers)) for row in gates}
             same("each scope's number and trackers", stored, self._gating.scopes, _STORE)
+            accounts, replayed = all_accounts(past.connection), self._spending.accounts
+            for account in sorted({*accounts, *replayed}):
+                balances = (each[account]._asdict() if account in each else None for each in (accounts, replayed))
+                same(f"the account {' '.join(filter(None, account))}", next(balances), next(balances), _STORE)
 
     def _compare_pending(self) -> None:
         past = self._past
@@ -195,6 +206,11 @@ class _Replaying:
                     raise Divergence(f"`{name}` waits in the store as {waiting.id!r:.80}, and no step left it waiting")
                 replayed = [found.run, name_of(found.intent), found.intent["data"], found.to, found.lineage]
                 same(f"the waiting `{name}`", [waiting.run, name, waiting.data, to, waiting.lineage], replayed, _STORE)
+                if isinstance(waiting, pending.Intent):
+                    held = (waiting.reservation, self._spending.held.get(waiting.id))
+                    kept, again = (each and each["amount"] for each in held)
+                    call = [waiting.tier, waiting.cleared, kept], [found.tier, found.cleared, again]
+                    same(f"the tier and reservation of `{name}`", *call, _STORE)
                 if (
                     isinstance(waiting, pending.Intent)
                     and waiting.phase in ("Allowed", "Running")

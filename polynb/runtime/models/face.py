@@ -1,7 +1,50 @@
 """What this package adds to the runtime's public face."""
 
+from __future__ import annotations
+
+from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction, signature
+
+from polynb.diagnostics import Code
 from polynb.runtime.kernel import Kernel
+from polynb.runtime.models.asking import Asking
+from polynb.runtime.models.calls import all_calls, performer_key
+from polynb.runtime.models.costs import Costs, costs
+from polynb.runtime.models.questions import Provider
+from polynb.trust.errors import Refusal
 
 
 class Decisions:
     _kernel: Kernel
+    _closed: bool
+
+    def provide(self, name: str, provider: Provider) -> None:
+        """Binds a callable to the name in a `provider "…"` clause, in place of any earlier one."""
+        if self._closed:
+            raise RuntimeError("this runtime is closed")
+        names = sorted({call.provider for _, call in all_calls(self._kernel.build)})
+        if name not in names:
+            known = ", ".join(map(repr, names)) or "the program has no decision"
+            raise ValueError(f"name must be a provider that the program names ({known}), not {name!r:.80}")
+        if not _takes_a_question(provider):
+            wanted = "a plain callable that takes one question, with no `async` and no `yield`"
+            message = f"the provider {name!r} must be {wanted}, and this {type(provider).__name__} is not"
+            raise Refusal(message, Code.ADAPTER_NOT_CERTIFIED)
+        self._kernel.performers[performer_key(name)] = Asking(self._kernel, provider)
+        self._kernel.changed.set()
+
+    def cost(self, *, run: str | None = None, scope: str | None = None, period: str | None = None) -> Costs:
+        """What model calls have cost, and the budgets' accounts. `period` is a UTC year, month or day, as 2026-01."""
+        return costs(self._kernel.store, run=run, scope=scope, period=period)
+
+
+def _takes_a_question(provider: object) -> bool:
+    if not callable(provider) or isinstance(provider, type):
+        return False
+    kinds = (iscoroutinefunction, isgeneratorfunction, isasyncgenfunction)
+    if any(is_one(each) for is_one in kinds for each in (provider, type(provider).__call__)):
+        return False
+    try:
+        signature(provider).bind(None)
+    except (TypeError, ValueError):
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""What answers a decision: model servers, and recordings."""
