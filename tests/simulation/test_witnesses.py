@@ -99,6 +99,14 @@ def test_a_witness_from_an_overridden_start_has_no_addresses():
       action Add()
       on Add { require open else reject "shut"  coins' = coins + 1 }
     }
-    configuration shelf { idle : Idle  jar : Jar { open: true, next: idle }  inputs { jar.Add }  bounds { transit 1 } }""")
+    configuration shelf { idle : Idle  jar : Jar { open: true, next: idle }
+      inputs { jar.Add }  bounds { transit 1 } }""")
     [escape] = (each for each in program.report.findings if " as jar" in each.subject)
     assert [(each.machine, each.status) for each in play(escape).instances()] == [("m.Jar", "poisoned")]
+
+
+@pytest.mark.parametrize("case", ["flow/owner-reads-the-memory", "flow/through-a-message"])
+def test_a_retrieval_that_was_asked_for_is_settled_and_not_injected(case):
+    sim = play(Program.from_path(CASES / f"{case}.poly").report.findings[0])
+    got, *_ = (each for each in sim.timeline() if "rows" in each.body.get("data", ()) and each.kind == "step")
+    assert got.body["via"] == "outcome"

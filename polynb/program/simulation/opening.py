@@ -55,7 +55,8 @@ def of_witness(project: Project, entry: Entry, witness: Witness, search: str, st
         raise ValueError("the program is refused, so it cannot be simulated")
     steps, player = witness.length if steps is None else steps, Player(sim, witness, entry, search)
     name = f"{entry.code.value} {entry.subject}" if entry.code else entry.subject
-    notes = [f"The witness of {name}: {steps:,} of its {counted(witness.length, 'step')} played."]
+    played = "to its end" if steps == witness.length else f"to step {steps:,}"
+    notes = [f"The witness of {name} has {counted(witness.length, 'step')}, and was played {played}."]
     if witness.cycle is not None:
         notes[0] += f" Its loop, from step {witness.cycle + 1:,}, may repeat for ever."
     if witness.delivery and witness.trace:

@@ -22,7 +22,7 @@ from polynb.program.simulation.listing import Pending
 from polynb.program.simulation.results import nested
 from polynb.program.simulation.scratch import length
 from polynb.program.simulation.settling import TIMED_OUT, Settling
-from polynb.runtime import schema
+from polynb.runtime import arrivals, schema
 from polynb.runtime.events import Body
 
 Way = Callable[[], object]
@@ -38,7 +38,7 @@ class Parted(Exception):
 class Player:
     def __init__(self, sim: Settling, witness: Witness, entry: Entry, search: str) -> None:
         self._sim, self._witness = sim, witness
-        self._bodies: dict[str, str] = {}  # each representative's text, or the digest of the envelope that it is
+        self._bodies: dict[str, t.Value] = {}  # for each representative, its sample or what an outcome brought
         self._root: str | None = None  # the instance of a machine that was checked with no configuration
         self._joint = True  # whether its states hold several instances
         model = sim._kernel.build.model
@@ -152,7 +152,7 @@ class Player:
         found = [each for each in found if each.gate != "denied" and wanted.get("from") in (None, each.instance)]
         if not found or (target := sim._find(id_)) is None:
             return iter(())
-        data = self._held(sim._running(id_).actions[step.action].parameters, step.data, id_)
+        parameters = sim._running(id_).actions[step.action].parameters
 
         def unlikeness(item: Pending) -> tuple[bool, ...]:
             intent, sender = sim._intent(item), sim._find(item.instance)
@@ -164,7 +164,9 @@ class Player:
             crosses = sender.scope != target.scope
             return item.id != target.ties.awaits, crosses != ("from" in wanted), origin != wanted.get("origin")
 
-        return iter(sorted((each for each in found if each.data == data), key=unlikeness)[:1])
+        return iter(
+            sorted((each for each in found if self._has_data(step, parameters, each.data, id_)), key=unlikeness)[:1]
+        )
 
     def _pass_the_gate(self, item: Pending) -> bool:
         """The witness has it go through, so where the gate asks for a person, one approves."""
@@ -212,11 +214,12 @@ class Player:
             answer = reply.get("answer", unread)
             answer = unread | answer if isinstance(effect.answer, t.Record) else answer
             sim.answer(item, answer, cites=cites, **options)
-        # An envelope is stored under another digest than its text, so a new representative stands for that.
-        for taken in self._steps_since(before)[:1] if effect.retrieves else ():
-            for name in (each.name for each in parameters if each.type == samples.CONTENT):
-                if step.data[name] not in (None, *seen) and taken["data"].get(name):
-                    self._bodies[step.data[name]] = taken["data"][name]
+        # The runtime has its own digests for what a source gives, so a new representative stands for what came.
+        for taken in self._steps_since(before)[:1]:
+            for each in (each for each in parameters if each.type in (samples.CONTENT, t.Items())):
+                wanted, came = step.data[each.name], taken["data"].get(each.name)
+                if wanted and came and str(wanted) not in seen and _count(wanted) == _count(came):
+                    self._bodies[str(wanted)] = came
 
     def _steps_since(self, position: int) -> list[Body]:
         events = schema.events.c
@@ -235,7 +238,7 @@ class Player:
         first, action = taken[0], running.actions.get(step.action)
         if action is None or (first["run"], first["action"]) != (id_, step.action):
             return False
-        if first["data"] != self._held(action.parameters, step.data, id_):
+        if not self._has_data(step, action.parameters, first["data"], id_):
             return False
         if "fault" in first:
             return step.result == "cut" and (self._joint or first["fault"]["code"] == "PL3102")
@@ -248,6 +251,17 @@ class Player:
             for name, state in states.items()
             if not name.startswith("(") and (self._root or name in moved)
         )
+
+    def _has_data(self, step: Step, parameters: samples.Typed, data: t.State, id_: str) -> bool:
+        """The checker gives no names to item sets that a machine only passes on, so then their counts must agree."""
+        leaves = (leaf for each in parameters for leaf in arrivals.leaves(each.type, step.data[each.name]))
+        unnamed = any(isinstance(type_, t.Items) and value and "name" not in value for type_, value in leaves)
+
+        def leaf(type_: t.Type, value: t.Value) -> t.Value:
+            return _count(value) if unnamed and isinstance(type_, t.Items) else value
+
+        wanted = self._held(parameters, step.data, id_)
+        return samples.each_mapped(parameters, data, leaf) == samples.each_mapped(parameters, wanted, leaf)
 
     def _is_in(self, id_: str, state: t.State) -> bool:
         if (run := self._sim._find(id_)) is None:
@@ -273,6 +287,8 @@ class Player:
         def leaf(type_: t.Type, value: t.Value) -> t.Value:
             if type_ == samples.CONTENT:
                 return self._bodies.setdefault(value, samples.sample_body(value))
+            if isinstance(type_, t.Items):
+                return self._bodies.setdefault(str(value), value) if "name" in value else value
             if isinstance(type_, t.Ref) and self._root and value.partition("/")[0] == _SELF:
                 is_own = id_ and (value != _SELF or self._sim._running(id_).machine.qualified == type_.machine)
                 return (id_ if is_own else self._root) + value.removeprefix(_SELF)
@@ -285,6 +301,10 @@ class Player:
         written = self._written(parts, values, id_)
         with self._sim._store.transaction() as connection:
             return samples.each_mapped(parts, written, samples.storing(connection, self._sim.clock()))
+
+
+def _count(value: t.Value) -> int | None:
+    return value.get("count") if isinstance(value, dict) else None
 
 
 def _filled(answer: t.Type, given: t.Value, unread: int) -> t.Value:

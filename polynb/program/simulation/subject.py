@@ -22,6 +22,12 @@ class Subject(Struct, frozen=True):
     data: dict[str, bytes]  # the price and calibration files
     notes: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        # It may come from a saved file, and an exported test writes these.
+        for path in map(Path, (*self.modules, *self.data)):
+            if path.anchor or ".." in path.parts:
+                raise ValueError(f"the program's file {str(path)!r:.80} lies outside its folder")
+
 
 def build_of(compilation: Compilation) -> Build | None:
     """None if the program is refused."""
