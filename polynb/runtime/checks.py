@@ -9,6 +9,7 @@ from functools import reduce
 from polynb.model.evaluator import deliverable
 from polynb.model.gate import Stance, prevailing
 from polynb.runtime import mandates, memory_check, origin_check
+from polynb.runtime.grants import grant_check
 from polynb.runtime.kernel import Kernel
 from polynb.runtime.models import budget_check
 from polynb.runtime.outcomes import Concluding
@@ -32,6 +33,7 @@ CHECKS: dict[str, tuple[Check, str]] = {
     "origin": (origin_check.check, "lineage"),
     "memory": (memory_check.check, "audience"),
     "budget": (budget_check.check, "budget"),
+    "grant": (grant_check.check, "credential-unavailable"),
     "mandate": (mandates.check, "outside-mandate"),
 }
 

@@ -14,6 +14,7 @@ from polynb.model.types import Items, State, Value
 from polynb.runtime import content, schema
 from polynb.runtime.build import Build
 from polynb.runtime.events import Body
+from polynb.runtime.grants import grant_check
 from polynb.runtime.pending import Intent
 from polynb.runtime.rulings import Hearing
 from polynb.runtime.runs import Run, Work
@@ -32,8 +33,8 @@ def _under(prefix: str, fields: Mapping[str, Value] | None) -> dict[str, Value]:
 class Gathering:
     """`reads` collects each service that was read, with the count of its accepted steps."""
 
-    def __init__(self, build: Build, work: Work, intent: Intent) -> None:
-        self._build, self._work, self._intent = build, work, intent
+    def __init__(self, build: Build, work: Work, intent: Intent, grants_assumed: bool = False) -> None:
+        self._build, self._work, self._intent, self._grants_assumed = build, work, intent, grants_assumed
         self._run = work.known(intent.run)
         self.reads: dict[str, int] = {}
 
@@ -98,6 +99,8 @@ class Gathering:
             "effect.items.class": self._class_of(proposal, [each["name"] for each in item_sets]),
             "effect.items.count": sum(each["count"] for each in item_sets),
             "effect.items.provenance": _weakest(provenances),
+            grant_check.FACT: grant_check.phase(self._build, self._work, self._intent)
+            or ("Granted" if self._grants_assumed else "Requested"),
         }
         if times and all(type(at) is int and at <= self._work.now for at in times):
             facts["effect.items.age"] = self._work.now - min(times)

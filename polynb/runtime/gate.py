@@ -11,6 +11,7 @@ from polynb.runtime import checks, pending, schema
 from polynb.runtime.build import Build
 from polynb.runtime.events import json_text
 from polynb.runtime.facts import Gathering, Undecided
+from polynb.runtime.grants import grant_check
 from polynb.runtime.kernel import Kernel
 from polynb.runtime.lifecycle import deny, move
 from polynb.runtime.models import allowing
@@ -25,7 +26,7 @@ _SAVE = update(schema.gates).where(_THIS)
 
 
 def is_stale(build: Build, work: Work, intent: Intent) -> bool:
-    """Whether a service that its allow read has moved since, or a model call's terms have changed."""
+    """Whether a service or grant that its allow read has moved since, or a model call's terms have changed."""
     if (call := allowing.call_for(build, work, intent)) and allowing.is_outdated(intent, call):
         return True
     return any(work.known(id_).accepted != accepted for id_, accepted in intent.reads.items())
@@ -36,7 +37,7 @@ def propose(kernel: Kernel, work: Work, intent: Intent) -> None:
     build, run = kernel.build, work.known(intent.run)
     if intent.phase != "Proposed":
         move(build, intent, "Propose")
-    approved, gathering = bool(intent.life["approved"]), Gathering(build, work, intent)
+    approved, gathering = bool(intent.life["approved"]), Gathering(build, work, intent, kernel.custody.assumed)
     stances = checks.stances(kernel, work, intent)
     check = checks.strongest(stances.values())
     hearings = [gathering.hearing(scope, each, approved) for scope, each in proposals_of(build, work, run, intent)]
@@ -60,6 +61,7 @@ def propose(kernel: Kernel, work: Work, intent: Intent) -> None:
     if ruled["verdict"] == "allow":
         move(build, intent, "GateAllow")
         intent.reads, intent.needs = gathering.reads, None if intent.op == "send" else intent.kind
+        intent.reads |= grant_check.reads(build, work, intent)
         if call := allowing.call_for(build, work, intent):
             allowing.allow(work, intent, call)
     else:

@@ -14,6 +14,7 @@ from polynb.runtime.build import Build
 from polynb.runtime.clock import Clock, system_clock
 from polynb.runtime.crashes import Commit
 from polynb.runtime.endings import Performer
+from polynb.runtime.grants.vaults import Custody
 from polynb.runtime.grouping import Grouping
 from polynb.runtime.runs import Work
 from polynb.runtime.sources.retrieving import Retrieving
@@ -46,6 +47,7 @@ class Kernel:
         self.transports: dict[str, Any] = {}  # by name; see `capabilities.transports`
         self.sources = Retrieving(self)
         self.anchor: str | None = None  # its id, which a `forget` or a `revocation` is signed over
+        self.custody = Custody()
         self.changed = threading.Event()  # wakes the workers
         self.at_point: Callable[[str], None] = lambda point: None  # see `crashes`
         self.grouping = Grouping(lambda: self.commit(Commit.STEP))

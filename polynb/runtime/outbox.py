@@ -16,6 +16,7 @@ from polynb.runtime.crashes import Commit
 from polynb.runtime.endings import Answered, Attempt, Declined, Ending, Returned, Unclear
 from polynb.runtime.errors import StoreDamaged, StoreError
 from polynb.runtime.facts import Undecided
+from polynb.runtime.grants import grant_check
 from polynb.runtime.kernel import Commitment, Kernel
 from polynb.runtime.lifecycle import deny, move, note
 from polynb.runtime.models import budgets
@@ -74,6 +75,8 @@ def _next_move(kernel: Kernel, work: Commitment, intent: Intent, may_start: Call
         _conclude(kernel, work, intent, Unclear("timeout"))
     elif intent.phase == "Escalated" and not intent.life["approved"]:
         deny(kernel, work, intent, "EscalationTimeout", "escalation-timeout")
+    elif grant_check.holds_back(kernel, work, intent):
+        return None
     elif intent.phase == "Allowed" and gate.is_stale(kernel.build, work, intent):
         _recheck(kernel, work, intent)
     elif intent.op == "send":

@@ -18,6 +18,7 @@ from polynb.runtime.channels.face import Channels
 from polynb.runtime.claims import Request, Verifier
 from polynb.runtime.errors import StoreError
 from polynb.runtime.events import Body
+from polynb.runtime.grants import tending
 from polynb.runtime.grants.face import Grants
 from polynb.runtime.kernel import Kernel
 from polynb.runtime.models.face import Decisions
@@ -142,6 +143,7 @@ class Runtime(Decisions, Sources, Grants, Channels):
             raise ValueError(f"max_moves must be a whole number that is not negative, not {max_moves!r:.40}")
         if self._folder:
             self._folder.collect()
+        tending.tend(self._kernel)
         working.run_until_idle(self._kernel, max_moves)
         return all_waiting(self._kernel)
 
@@ -156,6 +158,7 @@ class Runtime(Decisions, Sources, Grants, Channels):
         if self._workers or self._closed:
             raise RuntimeError("this runtime is closed" if self._closed else "the workers have been started already")
         chores = [self._seal_if_due, *([self._folder.collect] if self._folder else [])]
+        chores.append(lambda: tending.tend_aside(self._kernel))
         self._workers = working.Workers(self._kernel, count, chores)
 
     def close(self, *, grace: float = 30.0) -> None:

@@ -78,10 +78,10 @@ def json_bytes(value: object) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
 
 
-def replace_file(path: Path, content: bytes) -> None:
+def replace_file(path: Path, content: bytes, mode: int = 0o666) -> None:
     """Whole or not at all, and on the disk when it returns. A link of that name is replaced, not written through."""
     draft = path.with_name(f".{secrets.token_hex(8)}.draft")
-    create_file(draft, content, shown_as=path)
+    create_file(draft, content, mode, shown_as=path)
     with refusing(path, "written"):
         try:
             draft.replace(path)

@@ -93,7 +93,7 @@ def write_private(path: Path, key: Ed25519PrivateKey, root: Path | None, home: H
     create_file(path, key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, plain), 0o600)
 
 
-def require_private_place(path: Path, root: Path | None, home: Home) -> None:
+def require_private_place(path: Path, root: Path | None, home: Home, what: str = "private key") -> None:
     target = real(path)
     if root is not None and target.is_relative_to(root):
         place = f"the project {root}"
@@ -103,7 +103,7 @@ def require_private_place(path: Path, root: Path | None, home: Home) -> None:
         return
     shown = path if target == Path(os.path.abspath(path)) else f"{path}, which leads to {target},"
     remedy = home.advice if target.is_relative_to(home.folder) else "keep it"
-    raise Refusal(f"no private key may be at {shown} inside {place}; {remedy} outside it")
+    raise Refusal(f"no {what} may be at {shown} inside {place}; {remedy} outside it")
 
 
 def _is_versioned(folder: Path) -> bool:

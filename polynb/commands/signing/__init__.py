@@ -1,7 +1,7 @@
 """The commands that make keys and sign with them."""
 
 from polynb.commands.outcome import Command
-from polynb.commands.signing import anchors, forget, keys, records
+from polynb.commands.signing import anchors, forget, keys, records, revoking
 
 COMMANDS: dict[str, Command] = {
     "init": keys.init,
@@ -13,5 +13,6 @@ COMMANDS: dict[str, Command] = {
     "sign policy": records.sign_policy,
     "accept": records.accept,
     "approve": records.approve,
+    "grant-revoke": revoking.grant_revoke,
     "forget": forget.forget,
 }

@@ -26,6 +26,7 @@ class Certified(NamedTuple):
     build: Build
     rings: Rings
     ledger_keys: Mapping[str, Ed25519PublicKey]
+    anchor: str | None = None
 
 
 # From a certificate's digest. It raises Refusal for one that it does not trust.
@@ -65,7 +66,7 @@ def kept_builds(store: Store, trusted: Trusted) -> Builds:
             return Refusal(f"in the store's copy of {digest}, {refusal.message.removesuffix(_ADVICE)}")
         if certificate.digest != digest:
             return Refusal(f"the store keeps another certificate under the name {digest}")
-        return Certified(build, rings_from_json(certificate.rings), certificate.ledger_keys)
+        return Certified(build, rings_from_json(certificate.rings), certificate.ledger_keys, certificate.anchor)
 
     def find(digest: str) -> Certified:
         if isinstance(found := read(digest), Refusal):

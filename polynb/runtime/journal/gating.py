@@ -9,6 +9,7 @@ from polynb.runtime import gate
 from polynb.runtime.build import Build
 from polynb.runtime.events import Body
 from polynb.runtime.facts import Gathering, Undecided
+from polynb.runtime.grants import grant_check
 from polynb.runtime.journal.past import Divergence, Owed, Past, same
 from polynb.runtime.journal.stepping import name_of
 from polynb.runtime.pending import Intent
@@ -24,7 +25,9 @@ class _Regathering(Gathering):
         self._past, self._recorded = past, recorded
 
     def _varying(self, proposal: Proposal) -> dict[str, Value]:
-        return {key: value for key, value in self._recorded.facts.items() if key in proposal.varying}
+        facts = {key: value for key, value in self._recorded.facts.items() if key in proposal.varying}
+        phase = grant_check.phase(self._build, self._past, self._intent)  # which the journal does have
+        return facts | {grant_check.FACT: phase} if phase and grant_check.FACT in proposal.varying else facts
 
     def _only_instance(self, machine: str) -> Run | None:
         ids = self._past.services.get(machine, [])
@@ -56,6 +59,9 @@ class Gating:
 
     def _confirm_facts(self, build: Build, run: Run, owed: Owed, hearings: list[Hearing]) -> None:
         intent = _as_queued(owed)
+        phase = grant_check.phase(build, self._past, intent)
+        if self._past.intents[intent.id].allowed and phase not in (None, "Granted"):
+            raise Divergence(f"the intent was allowed while its grant was {phase}")
         try:
             proposals = gate.proposals_of(build, self._past, run, intent)
             same("the scopes that heard it", [each.scope for each in hearings], [scope for scope, _ in proposals])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from polynb.diagnostics import Code
 from polynb.runtime.build import Running
 from polynb.runtime.events import Body, Event, json_text
+from polynb.runtime.journal import granting
 from polynb.runtime.journal.builds import Builds
 from polynb.runtime.journal.report import Tally
 from polynb.runtime.models.calls import has_failed, next_intent
@@ -32,6 +33,9 @@ class Provenance:
                 self._machine = body["machine"]
             case "observation", "approval":
                 self._approval(event, body)
+            case "observation", "grant-move" if body["action"] == "Revoke":
+                if why := granting.unsigned(self._builds(self._certificate), event, body):
+                    self._tally.broken(event.run, f"the revocation does not count: {why}", event.seq)
             case "verdict", _:
                 self._verdict(event, body)
             case ("outcome", _) | ("observation", "dead-letter"):

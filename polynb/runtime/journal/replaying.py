@@ -11,6 +11,7 @@ from sqlalchemy import exists, select
 from polynb.diagnostics import Code
 from polynb.runtime import pending, schema
 from polynb.runtime.events import Body, Event
+from polynb.runtime.journal import granting
 from polynb.runtime.journal.builds import Builds
 from polynb.runtime.journal.gating import Gating
 from polynb.runtime.journal.past import Divergence, Past, same
@@ -97,7 +98,10 @@ class _Replaying:
     def _begin(self, event: Event) -> None:
         self._tally.counts["chains"] += 1
         try:
-            self._stepping.created(event, event.read())
+            if (body := event.read()).get("what") == "grant":
+                granting.begun(self._past, event, body)
+            else:
+                self._stepping.created(event, body)
         finally:
             self._stored[event.run] = read_run(self._past.connection, event.run)
 
@@ -136,6 +140,8 @@ class _Replaying:
             case "observation", "dead-letter":
                 past.owed(run, body["intent"])
                 del past.intents[body["intent"]]
+            case "observation", "grant-move":
+                granting.moved(past, run, body)
             case "observation", "upgraded":
                 self._stepping.upgraded(run, body)
 

@@ -21,7 +21,7 @@ from polynb.runtime.kernel import DAY_MS, Kernel
 from polynb.runtime.loading.builds import Trusted, read_certified
 from polynb.runtime.loading.code import CertifiedCode
 from polynb.runtime.loading.loaded import Loaded
-from polynb.runtime.loading.project import require_unchanged
+from polynb.runtime.loading.project import is_production, require_unchanged
 from polynb.runtime.store import MEMORY, Store
 from polynb.trust.certificate import FILE, Certificate, verify
 from polynb.trust.errors import Refusal, within
@@ -76,6 +76,7 @@ def load(
             built, opened, clock=clock or system_clock, rings=manifest.rings, escalation_timeout_ms=timeout_ms
         )
         kernel.transports = carriers
+        kernel.custody.project, kernel.custody.production = manifest.root, is_production(manifest)
         runtime = Loaded(
             kernel,
             certified,

@@ -44,6 +44,11 @@ def require_unchanged(manifest: Manifest, certificate: Certificate, model: Model
     return {path: _unchanged(manifest, path, digest, "handler", Code.HANDLER_CHANGED) for path, digest in handlers}
 
 
+def is_production(manifest: Manifest) -> bool:
+    anchor = require_anchor(manifest)
+    return bool(anchor and anchor.production)
+
+
 def _unchanged(manifest: Manifest, path: str, digest: str, noun: str, code: Code) -> bytes:
     content = read_file(manifest.root / path, code)
     if digest_of_bytes(content) != digest:
