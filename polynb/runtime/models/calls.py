@@ -97,6 +97,11 @@ def next_tier_id(intent: str) -> str:
     return digest_of_bytes(json_text({"after": intent}).encode())
 
 
+def tier_id(first: str, tier: int) -> str:
+    """`first` is the id in the step's event."""
+    return tier_id(next_tier_id(first), tier - 1) if tier else first
+
+
 def next_intent(decided: Mapping[str, Any]) -> str | None:
     """Of a `decision` event."""
     found: str | None = decided.get("route", {}).get("next")
