@@ -127,7 +127,9 @@ class _Writer:
 
         home = getattr(value, "__module__", None) or type(value).__module__
         parts = home.split(".") if isinstance(home, str) else []
-        for module in (handler.__name__, *(".".join(parts[:length]) for length in range(1, len(parts) + 1))):
+        # `sha256` says that it comes from `_hashlib`, which the lint would refuse.
+        public = [each.lstrip("_") for each in parts[:1] if each in sys.stdlib_module_names]
+        for module in (handler.__name__, *public, *(".".join(parts[:length]) for length in range(1, len(parts) + 1))):
             for own in (getattr(value, "__name__", name), name):
                 if vars(sys.modules.get(module, builtins)).get(own) is value and self._may_import(module):
                     return module, own

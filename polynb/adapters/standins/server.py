@@ -35,6 +35,10 @@ class Request(NamedTuple):
         with suppress(ValueError, RecursionError):
             return json.loads(self.body)
 
+    def __repr__(self) -> str:
+        """A notebook may show it, so it leaves out all that may hold a token."""
+        return f"<{self.method} {self.path}>"
+
 
 class Answer(NamedTuple):
     """A body that is not bytes is sent as JSON."""

@@ -73,7 +73,7 @@ class Stripe(StandIn):
         """The next write acts and then answers 500, which is saved under its key."""
         self._next_fails = True
 
-    def rate_limit(self) -> None:
+    def limit_rate(self) -> None:
         """The next request is answered 429, before its key is read."""
         self.answer_with(429, _Error(429, "Too many requests.", code="rate_limit").answer.body)
 

@@ -87,6 +87,7 @@ class Guard:
 
     def forbid_retry(self, call: str) -> None:
         """Committed before the call, so that it holds after a crash too."""
+        self.seconds_left(call)
         with self.kernel.store.transaction() as connection:
             intent = pending.find_intent(connection, self.attempt.intent)
             if intent and self._leased(intent):

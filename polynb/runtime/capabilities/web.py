@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 from polynb.model.machines import Keyed, Target
 from polynb.runtime.capabilities import requests, urls
-from polynb.runtime.capabilities.errors import OutOfBounds
+from polynb.runtime.capabilities.errors import CapabilityRefused, OutOfBounds, TransportError
 from polynb.runtime.capabilities.guard import Capability, Fate, Write
 from polynb.runtime.capabilities.http import SECRET_HEADERS, Request, Response, Send
 from polynb.runtime.capabilities.requests import Fields
 from polynb.runtime.errors import PermanentError
+from polynb.runtime.grants.tokens import CredentialUnavailable, send_as
 
 MOST_REDIRECTS = 5
 _REDIRECTS, _REPEATING = (301, 302, 303, 307, 308), (307, 308)
@@ -99,14 +99,24 @@ class Api(_Web):
     _name, _reserved = "api", ("authorization",)
 
     def _perform(self, call: str, request: Request, targets: list[Target]) -> Response:
-        from polynb.runtime.grants.tokens import CredentialUnavailable, send_as
-
-        guard, uses = self._guard, self._guard.attempt.effect.uses
+        guard, attempt = self._guard, self._guard.attempt
+        uses = attempt.effect.uses
         assert uses is not None
-        holder = guard.attempt.payload[uses.holder] if uses.holder else None
-        timed = request._replace(timeout=guard.seconds_left(call))
+        credential = f"{guard.kernel.build.model.machines[attempt.machine].module}.{uses.credential}"
+        holder = attempt.payload[uses.holder] if uses.holder else None
+        timed, refusals = request._replace(timeout=guard.seconds_left(call)), list[Exception]()
+
+        def send(signed: Request) -> Response:
+            try:
+                return self._exchange(call, signed)
+            except (CapabilityRefused, PermanentError) as refusal:
+                refusals.append(refusal)  # `send_as` lets no error through as it is
+                raise
+
         try:
-            return send_as(guard.kernel, uses.credential, holder, uses.scopes, timed, partial(self._exchange, call))
+            return send_as(guard.kernel, credential, holder, uses.scopes, timed, send)
+        except TransportError as error:
+            raise (refusals or [error])[0] from None
         except CredentialUnavailable as lack:
             if lack.final:
                 raise PermanentError(f"{call}: {lack.reason}") from None
