@@ -1,5 +1,7 @@
 """What a person can do to a simulation, by the methods that its buttons call."""
 
+from datetime import timedelta
+
 import pytest
 
 import polynb
@@ -110,7 +112,7 @@ def test_an_escalation_waits_for_a_person(sim):
 
 def test_the_clock_fires_a_timer_at_its_time(sim):
     sim.act("order", "Place", {"note": None, "large": False})
-    sim.advance("100h")
+    sim.advance(timedelta(hours=100))
     [fired] = (each for each in sim.timeline() if each.body.get("via") == "timer")
     assert (fired.at, sim.clock(), stage(sim)) == (72 * 3_600_000, 100 * 3_600_000, "Refused")
 

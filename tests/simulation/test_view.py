@@ -91,7 +91,10 @@ def test_a_button_calls_only_a_public_move_and_only_on_the_run_that_it_was_drawn
     assert stage(sim) == "Refused"
 
 
-@pytest.mark.parametrize("case", ["union-match", "channels/email", "compose/attached-children", "flow/through-a-timer"])
+@pytest.mark.parametrize(
+    "case",
+    ["union-match", "effects/budget-alone", "channels/email", "compose/attached-children", "flow/through-a-timer"],
+)
 def test_buttons_pressed_at_random_do_what_they_say(case):
     sim = Program.from_path(CASES / f"{case}.poly").simulate()
     press_at_random(sim, Random(0), 15)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from datetime import timedelta
 
 from polynb.model import types as t
 from polynb.model.host_types import result_parts
@@ -145,8 +146,8 @@ class Settling(Driving):
             self._denials[item.id] = reason = TIMED_OUT if timed_out else "denied"
             self._note(item, "injected-denial", reason=reason)
 
-    def advance(self, duration: int | str) -> None:
-        """Moves the clock by milliseconds, or by text such as "90s" or "3d". Timers and escalations end on the way."""
+    def advance(self, duration: int | str | timedelta) -> None:
+        """Moves the clock by milliseconds, a timedelta or text such as "90s". Timers and escalations end on the way."""
         end = self.clock() + _milliseconds(duration, t.LARGEST_INTEGER - self.clock())
         for _ in range(_MOST_MOVES):
             timed = [each for each in self._waiting() if self._ends_by_itself(each) and each.due <= end]
@@ -300,6 +301,7 @@ class Settling(Driving):
 def _milliseconds(duration: object, most: int) -> int:
     written = _DURATION.fullmatch(duration) if isinstance(duration, str) else None
     ms = int(written[1]) * _UNITS[written[2]] if written else duration
+    ms = ms // timedelta(milliseconds=1) if isinstance(ms, timedelta) else ms
     if type(ms) is not int or not 0 <= ms <= most:
         raise BadArgument("duration", duration, "whole milliseconds, or a time such as 500ms, 30s, 5m, 2h or 3d")
     return ms

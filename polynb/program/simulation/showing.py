@@ -136,7 +136,7 @@ def _work(item: Pending, now: int, spelling: Spelling) -> tuple[str, str, str, s
     )
     text = f"{item.instance} → {item.to or 'none'}: {call}" if item.sort == "message" else f"{item.instance}: {call}"
     if item.sort == "timer":
-        detail = f"{item.what} fires in {wait}" if item.due > now else f"{item.what} is due"
+        detail = f"{f'fires in {wait}' if item.due > now else 'is due'}; armed as '{item.what}'"
     elif item.gate == "escalated":
         detail = f"by {item.reason}; denied in {wait}"
     elif item.gate == "denied":

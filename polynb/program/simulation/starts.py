@@ -39,7 +39,10 @@ def start(sim: Driving, modules: list[str], name: str | None) -> str:
 def _start_unasked(sim: Driving, model: Model, modules: list[str]) -> str:
     own = [each for each in map(model.module, modules) if each.machines or each.configurations]
     if not own:
-        raise ValueError("the program has no machine to simulate")
+        library = [machine for module in modules for machine in model.module(module).library]
+        if not library:
+            raise ValueError("the program has no machine to simulate")
+        return create_alone(sim, library[0])
     configurations = [each for module in own for each in module.configurations]
     if configurations and (len(own[0].machines) != 1 or own[0].configurations):
         create_configuration(sim, configurations[0])

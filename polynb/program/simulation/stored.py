@@ -71,7 +71,8 @@ def open_journal(
 ) -> Simulation | Journal:
     """A file that `Simulation.save` wrote, to go on with; or any other store, read-only.
 
-    A store is verified against `trust`, or else the keys of `project`, which by default is the one that it lies in.
+    Opening a store verifies nothing. Its `verify` and `replay` go by `trust`, or else by the keys of `project`,
+    which by default is the one that it lies in.
     """
     file = Path(os.fspath(path).removeprefix("sqlite:")).expanduser().absolute()
     with _opened(file) as store:
