@@ -56,7 +56,3 @@ def stances(kernel: Kernel, work: Work, intent: Intent) -> dict[str, Stance]:
 
 def strongest(found: Iterable[Stance]) -> Stance:
     return reduce(prevailing, found, Stance())
-
-
-def check(kernel: Kernel, work: Work, intent: Intent) -> Stance:
-    return strongest(stances(kernel, work, intent).values())

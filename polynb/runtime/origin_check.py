@@ -6,6 +6,7 @@ from polynb.model.gate import Stance
 from polynb.runtime import content
 from polynb.runtime.events import Body, hash_of
 from polynb.runtime.kernel import Kernel
+from polynb.runtime.models.calls import tier_id
 from polynb.runtime.outcomes import Concluding
 from polynb.runtime.pending import Intent
 from polynb.runtime.runs import Work
@@ -39,7 +40,9 @@ def _recomputes(work: Work, intent: Intent) -> bool:
     origin = step if began == emitted else _sound_step(work, *began)
     if step is None or origin is None:
         return False
-    listed = any(each["id"] == intent.id and each["data"] == intent.data for each in step["intents"])
+    listed = any(
+        tier_id(each["id"], intent.tier) == intent.id and each["data"] == intent.data for each in step["intents"]
+    )
     return listed and step["lineage"] == origin["lineage"] == lineage and origin["claims"] == lineage["claims"]
 
 

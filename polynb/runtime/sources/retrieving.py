@@ -64,7 +64,8 @@ class Retrieving:
 
             if source.credential is None:
                 raise PermanentError(f"the source `{source.name}` has no `credential`")
-            return send_as(self._kernel, source.credential, holder, scopes, request, transport)
+            credential = name.removesuffix(source.name) + source.credential  # of the same module
+            return send_as(self._kernel, credential, holder, scopes, request, transport)
 
         if attach := getattr(adapter, "attach", None):
             attach(Access(source, self._kernel.now, send))
