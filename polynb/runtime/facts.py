@@ -13,6 +13,7 @@ from polynb.model.proposals import WORDS, Proposal
 from polynb.model.types import Items, State, Value
 from polynb.runtime import content, schema
 from polynb.runtime.build import Build
+from polynb.runtime.channels.threads import recipient_of
 from polynb.runtime.events import Body
 from polynb.runtime.grants import grant_check
 from polynb.runtime.pending import Intent
@@ -102,6 +103,9 @@ class Gathering:
             grant_check.FACT: grant_check.phase(self._build, self._work, self._intent)
             or ("Granted" if self._grants_assumed else "Requested"),
         }
+        if "effect.channel.recipient" in proposal.varying:
+            facts["effect.channel.recipient"] = recipient_of(connection, self._intent)
+            facts["effect.channel.messageKind"] = data.get("kind")
         if times and all(type(at) is int and at <= self._work.now for at in times):
             facts["effect.items.age"] = self._work.now - min(times)
         return {key: value for key, value in facts.items() if key in proposal.varying and value is not None}

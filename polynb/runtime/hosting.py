@@ -28,7 +28,7 @@ _CONTENT, _DIGEST = t.Opaque("Content"), re.compile("sha256:[0-9a-f]{64}")
 
 
 @contextmanager
-def _audited(kernel: Kernel, what: str) -> Iterator[None]:
+def audited(kernel: Kernel, what: str) -> Iterator[None]:
     try:
         yield
     except RefusedDispatch as refusal:
@@ -39,7 +39,7 @@ def _audited(kernel: Kernel, what: str) -> Iterator[None]:
 def create(
     kernel: Kernel, machine: str, id_: str | None, scope: str | None, overrides: Mapping[str, Any] | None
 ) -> Run:
-    with _audited(kernel, "create"):
+    with audited(kernel, "create"):
         running = arrivals.machine_named(kernel.build, machine)
         id_ = f"{running.machine.name}-{secrets.token_hex(8)}" if id_ is None else id_
         if not arrivals.is_id(id_) or "/" in id_ or id_.startswith(OWN_CHAINS):
@@ -56,7 +56,7 @@ def create(
             elif (run.machine, run.scope) != (fresh.machine, scope):
                 raise RefusedDispatch("id-taken", f"{id_!r} is already a {run.machine} in the scope {run.scope!r}")
             elif kernel.build.of(run) is None:
-                raise _outdated(id_)
+                raise outdated(id_)
         return run
 
 
@@ -100,7 +100,7 @@ def checked_start(running: Running, groups: list[Group], given: Mapping[str, Any
 def dispatch(kernel: Kernel, request: Request, credentials: object = None, verifier: Verifier | None = None) -> Body:
     """Gives the body of the step's event."""
     kernel.store.require_outside()
-    with _audited(kernel, "dispatch"):
+    with audited(kernel, "dispatch"):
         instance, action_id = request.instance, request.action_id
         if action_id is not None and not arrivals.is_id(action_id):
             rule = f"a string of 1 to {arrivals.LONGEST_ID} characters"
@@ -124,14 +124,14 @@ def _step(kernel: Kernel, work: Work, request: Request, verified: t.State | None
     try:
         return kernel.steps.take(work, Delivery(run, given, "host", request.action_id), None, notes)
     except OtherBuild as other:
-        raise _outdated(str(other)) from None
+        raise outdated(str(other)) from None
 
 
 def _unknown(instance: object) -> RefusedDispatch:
     return RefusedDispatch("unknown-instance", f"there is no instance {instance!r:.80}")
 
 
-def _outdated(instance: str) -> RefusedDispatch:
+def outdated(instance: str) -> RefusedDispatch:
     message = f"{instance!r} was made under another version of its module; `poly upgrade` moves those that still fit"
     return RefusedDispatch("other-build", message)
 
@@ -140,7 +140,7 @@ def _admissible(kernel: Kernel, run: Run | None, request: Request) -> tuple[Run,
     if run is None or run.machine is None:
         raise _unknown(request.instance)
     if (running := kernel.build.of(run)) is None:
-        raise _outdated(run.id)
+        raise outdated(run.id)
     action = arrivals.action_named(running, request.action)
     if completed := running.completions.get(action.name):
         raise RefusedDispatch("runtime-only", f"`{action.name}` completes {completed}, so only the runtime delivers it")

@@ -10,6 +10,7 @@ from sqlalchemy import exists, select
 
 from polynb.diagnostics import Code
 from polynb.runtime import pending, schema
+from polynb.runtime.channels.ingress import INGRESS
 from polynb.runtime.events import Body, Event
 from polynb.runtime.journal import granting
 from polynb.runtime.journal.builds import Builds
@@ -100,6 +101,8 @@ class _Replaying:
         try:
             if (body := event.read()).get("what") == "grant":
                 granting.begun(self._past, event, body)
+            elif (event.run, body.get("what")) == (INGRESS, "opened"):
+                self._past.open[INGRESS], self._certificates[INGRESS] = Run(INGRESS, None), body["certificate"]
             else:
                 self._stepping.created(event, body)
         finally:

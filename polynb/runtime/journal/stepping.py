@@ -138,7 +138,7 @@ class Stepping:
             relayed = build.relayed(sender, run, input_.action, owed.lineage) if via == "message" else None
             same("claims", input_.claims, relayed)
             self._require_input(running, delivery, owed)
-        elif via == "host":
+        elif via in ("host", "channel"):
             origin = {"run": run.id, "seq": event.seq, "claims": input_.claims}
             same("lineage", {name: body["lineage"][name] for name in origin}, origin)
             if completed := running.completions.get(input_.action):

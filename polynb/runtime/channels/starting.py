@@ -1,0 +1,52 @@
+"""Starts a thread for the host, before anyone has written in."""
+
+from __future__ import annotations
+
+from polynb.model.modules import Channel
+from polynb.runtime import arrivals, hosting
+from polynb.runtime.channels import threads
+from polynb.runtime.channels.connected import require_address
+from polynb.runtime.channels.ingress import Ingress
+from polynb.runtime.crashes import Commit
+from polynb.runtime.errors import RefusedDispatch
+from polynb.runtime.kernel import Kernel
+from polynb.runtime.runs import Run
+
+
+def start(kernel: Kernel, channel: Channel, text: str, instance: str | None, scope: str | None) -> str:
+    require_address(text)
+    address, step = threads.Address.on(kernel.build, kernel.store, channel, text), None
+    with hosting.audited(kernel, "start-thread"):
+        with kernel.commit(Commit.CREATE) as work:
+            ingress = Ingress(kernel, work, channel)
+            application = _application(ingress, address, instance, scope)
+            if ingress.conversation_of(application.id) is None:
+                step = ingress.start(application, None)
+            if conversation := ingress.conversation_of(application.id):
+                threads.tie(work, address, conversation, [])
+                return application.id
+        # Raised after the commit, since a rejected step is journaled like any other.
+        message = f"{application.id!r} rejected `{channel.starts}` as {step and step['reason']!r}"
+        raise RefusedDispatch("thread-not-started", message)
+
+
+def _application(ingress: Ingress, address: threads.Address, instance: str | None, scope: str | None) -> Run:
+    build, work, channel = ingress.kernel.build, ingress.work, ingress.channel
+    thread = threads.find(work.connection, thread=address.thread)
+    run = work.run(thread.application if thread else address.thread)
+    if instance is not None:
+        if thread and thread.application != instance:
+            raise RefusedDispatch("thread-taken", f"this address's thread belongs to {thread.application!r}")
+        run = work.run(instance) if arrivals.is_address(instance) else None
+        if run is None or run.machine != channel.application:
+            raise RefusedDispatch("unknown-instance", f"there is no {channel.application} {instance!r:.80}")
+    if run is None:
+        running, groups = build.machines[channel.application], build.groups(channel.application)
+        return ingress.create(address.thread, hosting.checked_scope(running, groups, scope))
+    if not thread and threads.find(work.connection, conversation=f"{run.id}/{channel.name}"):
+        raise RefusedDispatch("thread-taken", f"{run.id!r} has another thread on `{channel.name}`")
+    if (run.machine, run.scope) != (channel.application, scope or run.scope):
+        raise RefusedDispatch("id-taken", f"{run.id!r} is already a {run.machine} in the scope {run.scope!r}")
+    if build.of(run) is None:
+        raise hosting.outdated(run.id)
+    return run
