@@ -186,10 +186,9 @@ def _verify(
     wanted = action.handler.claims if action.handler else None
     try:
         # An action with no `by` needs no claims, but a mandate that comes with it must still bind what follows.
-        if verifier:
-            given = verifier(credentials, request)
-        else:
-            given = wanted and claims.invoked(credentials, request, wanted, kernel.rings, kernel.now())
+        given = verifier(credentials, request) if verifier else None
+        if wanted and not verifier:
+            given = claims.invoked(credentials, request, wanted, kernel.rings, kernel.now())
     except Refusal as refusal:
         kernel.audit("invocation", "claims-unverified", str(refusal))
         return None, {}
