@@ -24,6 +24,7 @@ from polynb.program.simulation.scratch import length
 from polynb.program.simulation.settling import TIMED_OUT, Settling
 from polynb.runtime import arrivals, schema
 from polynb.runtime.events import Body
+from polynb.runtime.models.calls import next_tier_id
 
 Way = Callable[[], object]
 
@@ -187,17 +188,26 @@ class Player:
 
     def _conclude(self, item: Pending, effect: Effect, outcome: Outcome, step: Step) -> bool:
         sim = self._sim
-        if not self._pass_the_gate(item):
-            return outcome.end == "failed"  # a denial delivers just that
         if outcome.end == "failed":
-            sim.fail(item)
-        elif outcome.end == "exhausted":
+            return self._fail(item)
+        if not self._pass_the_gate(item):
+            return False
+        if outcome.end == "exhausted":
             left = item.attempts - item.attempt + 1
             for _ in range(left if left <= _MOST_LOSSES else 1):
                 if (intent := sim._intent(item)) and not intent.escalation:
                     sim.lose(item, final=left > _MOST_LOSSES)
         else:
             self._succeed(item, effect, outcome, step)
+        return True
+
+    def _fail(self, item: Pending | None) -> bool:
+        """A denial delivers `failed` too. A route may move on instead, and then each further tier fails."""
+        while item:
+            if self._pass_the_gate(item):
+                self._sim.fail(item)
+            following = next_tier_id(item.id)
+            item = next((each for each in self._sim._waiting() if each.id == following), None)
         return True
 
     def _succeed(self, item: Pending, effect: Effect, outcome: Outcome, step: Step) -> None:

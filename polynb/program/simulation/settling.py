@@ -193,7 +193,9 @@ class Settling(Driving):
     def _is_due(self, item: Pending) -> bool:
         if item.due > self.clock():
             return False
-        return item.sort not in _CALLS or item.gate != "allowed" or item.kind in self._kernel.performers
+        if item.sort not in _CALLS or item.gate != "allowed":
+            return True
+        return (intent := self._intent(item)) is not None and intent.needs in self._kernel.performers
 
     def _run(self, item: Pending) -> None:
         if item.sort == "timer":
@@ -204,8 +206,26 @@ class Settling(Driving):
             self.deliver(item)
         elif item.gate is None:
             self.propose(item)
+        elif item.sort == "decision":
+            self._call_provider(item)
         else:
             self._call_handler(item)
+
+    def _call_provider(self, item: Pending) -> None:
+        """As with a handler, it is kept as a move by hand. That has no usage, so its whole reservation is charged."""
+        attempt = self._attempt(item)
+        ending = self._kernel.performers[attempt.kind](attempt) if attempt else Unclear()
+        if isinstance(ending, Answered) and not ending.failure:
+            certainty = {"conf": ending.conf, "margin": ending.margin}
+            move = self._move("answer", item.name, ending.answer, cites=ending.cites or [], **certainty)
+            ending = ending._replace(record={})
+        elif isinstance(ending, Declined):
+            move, ending = self._move("fail", item.name), Declined()
+        else:
+            move, ending = self._move("lose", item.name), Unclear("answer-lost")
+        with move:
+            if attempt:
+                outbox.finish(self._kernel, attempt, ending)
 
     def _call_handler(self, item: Pending) -> None:
         """It is kept as the move by hand that ends the same way, so that a fork or a test calls nothing."""

@@ -13,6 +13,8 @@ from polynb.program.limits import BadArgument
 from polynb.program.simulation.samples import DIGEST
 from polynb.runtime import schema
 from polynb.runtime.events import Body
+from polynb.runtime.models.closing import NEXT_TIER
+from polynb.runtime.models.costs import money
 from polynb.views.words import clip, intent_text, value_text, visible
 
 _LONGEST = 300
@@ -137,6 +139,8 @@ def _told(kind: str, body: Body, spelling: Spelling) -> Told:
         case "decision":
             answer = value_text(shown(body["answer"], spelling))
             return Told(f"{body['decision']} answers {answer}", (f"confidence {value_text(body['conf'])}",))
+        case "outcome" if body["reason"] == NEXT_TIER:
+            return Told(f"{body['kind']} moves to its route's next tier")
         case "outcome":
             return Told(f"{body['kind']} ends {body['end']}{because}", tone="refused" * (body["end"] != "ok"))
         case "closure":
@@ -165,6 +169,9 @@ def _observation(body: Body) -> Told:
         case "dead-letter":
             fate = "is lost" if body.get("lost") else "has nobody to take it"
             return Told(f"{body['action']} to {body['to'] or 'none'} {fate}", tone="refused")
+        case "reserved" | "released" | "charged":
+            amount = f"{body['currency']} {money(body['cost' if 'cost' in body else 'amount'])}"
+            return Told(f"{amount} is {body['what']} for {body['decision']}", (f"budget {body['budget']}",))
         case "duplicate":
             return Told(f"{body['of']} comes a second time", ("taken again" if body["taken"] else "no second step",))
         case "injected-denial":
