@@ -18,14 +18,14 @@ from polynb.trust import certificate as certificates
 from polynb.trust.certificate_files import read_file
 from polynb.trust.errors import Refusal
 from polynb.trust.keyfiles import public_key, read_trust
-from polynb.trust.manifest import Manifest, find_manifest
+from polynb.trust.manifest import MANIFEST, Manifest, find_manifest, project_root
 
 Place = str | os.PathLike[str]
 Keys = Mapping[str, Ed25519PublicKey | str] | Place
 
 
 def verify_journal(
-    store: str | None = None,
+    store: Place | None = None,
     *,
     trust: Keys | None = None,
     certificate: Place | None = None,
@@ -37,7 +37,7 @@ def verify_journal(
 
 
 def replay(
-    store: str | None = None,
+    store: Place | None = None,
     *,
     trust: Keys | None = None,
     certificate: Place | None = None,
@@ -56,7 +56,7 @@ def store_of(manifest: Manifest) -> str:
 
 def _audit(
     read: Callable[[Store, Builds], JournalReport],
-    address: str | None,
+    address: Place | None,
     trust: Keys | None,
     certificate: Place | None,
     build: Place | None,
@@ -64,7 +64,14 @@ def _audit(
 ) -> JournalReport:
     named = certificate is not None or build is not None
     if address is None or trust is None or project is not None:
-        manifest = find_manifest(None if project is None else Path(project))
+        try:
+            manifest = find_manifest(None if project is None else Path(project))
+        except Refusal as refusal:
+            if project is not None or project_root(None) is not None:
+                raise
+            needs = "the admission's public key with --trust" if trust is None else ""
+            needs = " and ".join(filter(None, ("the store with --db" * (address is None), needs)))
+            raise Refusal(f"there is no {MANIFEST} here or above; outside a project, give {needs}") from refusal
         address, trust = address or store_of(manifest), manifest.run.trust if trust is None else trust
         if certificate is None and manifest.run.certificate.exists():
             certificate = manifest.run.certificate

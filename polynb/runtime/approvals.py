@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import codecs
 import logging
 from pathlib import Path
 
 from sqlalchemy import Connection, insert, select
 
-from polynb.runtime import pending, schema
+from polynb.runtime import newest, pending, schema, vouching
 from polynb.runtime.crashes import Commit
+from polynb.runtime.errors import StoreDamaged
 from polynb.runtime.events import json_text
 from polynb.runtime.kernel import Kernel
 from polynb.runtime.lifecycle import move
@@ -29,14 +31,21 @@ def approve(kernel: Kernel, given: object) -> str:
 
 
 def _apply(kernel: Kernel, record: Record) -> str:
-    person = signatory(record, "approval", kernel.rings)
     with kernel.commit(Commit.APPROVAL) as work:
+        kernel.require_newest(work.connection)
+        person = signatory(record, "approval", kernel.rings)
         if _used(work.connection, record):
             raise Refusal(f"the escalation {record.subject} was approved before, and an approval counts once")
         if (intent := pending.find_escalated(work.connection, record.subject)) is None:
             raise Refusal(f"no escalation that waits has the hash {record.subject!r:.80}; it may have timed out")
         if kernel.build.of(work.known(intent.run)) is None:
-            raise Refusal(f"{intent.run!r} was made under another version of its module; run `poly upgrade` first")
+            raise Refusal(newest.why_other_build(work.connection, intent.run))
+        try:
+            vouching.require_intent(kernel.build, work, intent)
+        except StoreDamaged as damage:
+            raise Refusal(str(damage)) from None
+        if intent.escalation != record.subject:
+            raise Refusal(f"the row {intent.id!r:.80} in poly_intents is damaged: its `escalation` is not its own")
         move(kernel.build, intent, "Approve")
         intent.escalation, intent.deadline, intent.due_at = None, None, work.now
         pending.save_intent(work.connection, intent)
@@ -58,11 +67,13 @@ class Folder:
     """Takes the records that people drop in a folder. It leaves the files there, and reads each version once."""
 
     def __init__(self, kernel: Kernel, path: Path) -> None:
+        if path.exists() and not path.is_dir():
+            raise Refusal(f"approvals are taken from a folder, and {path} is a file; `approve` takes one record")
         self._kernel, self._path = kernel, path
         self._seen: dict[Path, tuple[int, int]] = {}
 
     def collect(self) -> None:
-        for file in sorted(self._path.glob("*.json")):
+        for file in sorted(self._path.glob("*.[jJ][sS][oO][nN]")):
             try:
                 status = file.stat()
                 if self._seen.get(file) != (version := (status.st_mtime_ns, status.st_size)) and file.is_file():
@@ -75,7 +86,9 @@ class Folder:
         try:
             if size > _LARGEST_RECORD:
                 raise Refusal("it is too large to be a signed record")
-            record = as_record(file.read_text(encoding="utf-8-sig", errors="replace"))
+            if (saved := file.read_bytes()).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                raise Refusal("it is saved as UTF-16; save it as UTF-8")
+            record = as_record(saved.decode("utf-8-sig", errors="replace"))
             with self._kernel.store.reading() as connection:
                 taken_before = _used(connection, record) == json_text(record)
             if not taken_before:

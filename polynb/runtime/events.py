@@ -46,3 +46,8 @@ def hash_of(v: int, run: str, seq: int, kind: str, at: int, body: str, prev: str
 def once_key(via: str, action_id: str) -> str:
     """The host's action ids are kept apart from the runtime's, so that no dispatch can use up a message's."""
     return f"{via}:{action_id}"
+
+
+def about_key(intent: str, seq: int) -> str:
+    """Stands where a step has its action id, so that one index also finds an intent's events, in order."""
+    return f"about:{intent}:{seq:016d}"

@@ -23,10 +23,13 @@ class Prepared:
         self._compiled: dict[type, tuple[str, Callable[[Values], Any]]] = {}
 
     def first(self, connection: Connection, values: Values) -> Sequence[Any] | None:
+        return next(iter(self.all(connection, values)), None)
+
+    def all(self, connection: Connection, values: Values) -> Sequence[Sequence[Any]]:
         text, arrange = self._for(connection)
         cursor = connection.connection.cursor()
         cursor.execute(text, arrange(values))
-        return next(iter(cursor.fetchall()), None)
+        return cursor.fetchall()
 
     def write(self, connection: Connection, rows: Sequence[Values]) -> None:
         text, arrange = self._for(connection)

@@ -7,10 +7,10 @@ from typing import Any, Literal
 import msgspec
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from polynb.model.types import State
+from polynb.model.types import LARGEST_INTEGER, State
 from polynb.runtime import schema
 from polynb.runtime.errors import StoreDamaged
-from polynb.runtime.events import FORMAT, Body, Event, Kind, hash_of, json_text
+from polynb.runtime.events import FORMAT, Body, Event, Kind, about_key, hash_of, json_text
 from polynb.runtime.prepared import Prepared
 
 
@@ -45,7 +45,8 @@ class Run(msgspec.Struct):
 
 _runs, _events = schema.runs.c, schema.events.c
 _EVENT = select(*(_events[name] for name in Event._fields)).where(_events.run == bindparam("run"))
-_EVENT_AT = _EVENT.where(_events.seq == bindparam("seq"))
+_EVENT_AT = Prepared(_EVENT.where(_events.seq == bindparam("seq")))
+_EVENTS_ABOUT = Prepared(_EVENT.where(_events.once.between(bindparam("low"), bindparam("high"))).order_by(_events.once))
 _EVENT_ONCE = Prepared(_EVENT.where(_events.once == bindparam("once")))
 _NEXT_STEP = (
     _EVENT.add_columns(_events.step)
@@ -59,12 +60,19 @@ _CHANGING = ("module", "status", "state", "ties", "steps", "accepted", "seq", "h
 _ADD_RUN = Prepared(insert(schema.runs))
 _SAVE_RUN = Prepared(update(schema.runs).where(_runs.id == bindparam("which")), _CHANGING)
 _ADD_EVENT = Prepared(insert(schema.events).inline(), (*Event._fields, "step", "once"))
-_read_ties = msgspec.json.Decoder(Ties).decode
+_read_ties, _read_state = msgspec.json.Decoder(Ties).decode, msgspec.json.Decoder(dict[str, Any]).decode
 
 
 def run_of(row: Any) -> Run:
     id_, machine, module, scope, status, state, ties, *counts = row
-    return Run(id_, machine, module, scope, status, msgspec.json.decode(state), _read_ties(ties), *counts)
+    try:
+        return Run(id_, machine, module, scope, status, _read_state(state), _read_ties(ties), *counts)
+    except (msgspec.DecodeError, TypeError):
+        raise damaged_run(id_, "its state or its ties cannot be read") from None
+
+
+def damaged_run(id_: str, fault: str) -> StoreDamaged:
+    return StoreDamaged(f"the row {id_!r:.80} in poly_runs is damaged: {fault}")
 
 
 def read_run(connection: Connection, id_: str) -> Run | None:
@@ -90,6 +98,7 @@ class Work:
     def __init__(self, connection: Connection, now: int) -> None:
         self.connection, self.now = connection, now
         self.committed = False
+        self.appended: list[tuple[str, str, Body]] = []  # each event's instance, kind and body
         self._runs: dict[str, Run | None] = {}
         self._new: set[str] = set()
         self._changed: dict[str, Run] = {}
@@ -120,14 +129,24 @@ class Work:
         run.seq, run.head = event.seq, event.hash
         self._changed[run.id] = run
         self._events.append(event._asdict() | {"step": step, "once": once})
+        self.appended.append((run.id, kind, body))
         if once:
             self._taken[run.id, once] = event
         return event
 
     def event(self, run: str, seq: int) -> Event | None:
         self.flush()
-        row = self.connection.execute(_EVENT_AT, {"run": run, "seq": seq}).first()
+        row = _EVENT_AT.first(self.connection, {"run": run, "seq": seq})
         return Event(*row) if row else None
+
+    def events_about(self, run: str, intent: str) -> list[Event]:
+        """Those that came after its step, in order."""
+        self.flush()
+        ends = {"run": run, "low": about_key(intent, 0), "high": about_key(intent, LARGEST_INTEGER)}
+        return [Event(*row) for row in _EVENTS_ABOUT.all(self.connection, ends)]
+
+    def instances_read(self) -> list[Run]:
+        return [run for run in self._runs.values() if run and run.machine]
 
     def first_taken(self, run: str, once: str) -> Event | None:
         """The step that had this action id, in this transaction or before it."""

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Literal, NamedTuple, Self
@@ -13,10 +16,10 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from sqlalchemy import select
 
 from polynb.model.types import State
-from polynb.runtime import approvals, arrivals, content, hosting, schema, sealing, working
+from polynb.runtime import approvals, arrivals, content, hosting, leaving, newest, schema, sealing, working
 from polynb.runtime.channels.face import Channels
 from polynb.runtime.claims import Request, Verifier
-from polynb.runtime.errors import StoreError
+from polynb.runtime.errors import RefusedDispatch, StoreError
 from polynb.runtime.events import Body
 from polynb.runtime.grants import tending
 from polynb.runtime.grants.face import Grants
@@ -28,6 +31,7 @@ from polynb.runtime.waiting import Backlog, Escalation, Waiting, all_escalations
 from polynb.trust.keys import Signer
 
 _SEAL_EVERY_SECONDS = 2.0
+_log = logging.getLogger("polynb")
 
 
 class Instance(NamedTuple):
@@ -66,7 +70,8 @@ class Runtime(Decisions, Sources, Grants, Channels):
         self._folder = approvals.Folder(kernel, approvals_folder) if approvals_folder else None
         self._workers: working.Workers | None = None
         self._seal_due = 0.0
-        self._closed = False
+        self._closed = self._told_behind = False
+        self._forgo_last_signing: Callable[[], object] = lambda: None
         if signer:
             sealing.begin(kernel.store, signer)
 
@@ -82,7 +87,8 @@ class Runtime(Decisions, Sources, Grants, Channels):
 
         `overrides` start it as one of the program's configurations does, with real ids for its addresses.
         """
-        run = hosting.create(self._kernel, machine, id, scope, overrides)
+        with self._naming_the_older(id):
+            run = hosting.create(self._kernel, machine, id, scope, overrides)
         return Instance(run.id, run.machine or "", run.scope, _copy(run.state), run.steps, run.status)
 
     def dispatch(
@@ -96,7 +102,10 @@ class Runtime(Decisions, Sources, Grants, Channels):
     ) -> StepResult:
         """Takes one step, which is durable when this returns. A repeated `action_id` gives the first result again."""
         request = Request(id, action, {} if data is None else data, action_id)  # type: ignore[arg-type]
-        result = StepResult._of(hosting.dispatch(self._kernel, request, credentials, self._verifier))
+        if credentials is not None and self._verifier is None:
+            self._require_newest_rings()
+        with self._naming_the_older(id):
+            result = StepResult._of(hosting.dispatch(self._kernel, request, credentials, self._verifier))
         return result._replace(state=_copy(result.state))
 
     def state(self, id: str, seq: int | None = None) -> State:
@@ -104,7 +113,7 @@ class Runtime(Decisions, Sources, Grants, Channels):
         with self._kernel.store.reading() as connection:
             run = read_run(connection, id) if arrivals.is_address(id) else None
             if run is None or run.machine is None:
-                raise KeyError(f"there is no instance {id!r:.80}")
+                raise KeyError(_pass_its_id(id) or f"there is no instance {id!r:.80}")
             if seq is None:
                 return run.state
             if type(seq) is not int or not 0 <= seq <= run.steps:
@@ -144,6 +153,7 @@ class Runtime(Decisions, Sources, Grants, Channels):
         if self._folder:
             self._folder.collect()
         tending.tend(self._kernel)
+        self._tell_if_behind()
         working.run_until_idle(self._kernel, max_moves)
         return all_waiting(self._kernel)
 
@@ -157,7 +167,7 @@ class Runtime(Decisions, Sources, Grants, Channels):
             raise ValueError(f"count must be a whole number above 0, not {count!r:.40}")
         if self._workers or self._closed:
             raise RuntimeError("this runtime is closed" if self._closed else "the workers have been started already")
-        chores = [self._seal_if_due, *([self._folder.collect] if self._folder else [])]
+        chores = [self._seal_if_due, self._tell_if_behind, *([self._folder.collect] if self._folder else [])]
         chores.append(lambda: tending.tend_aside(self._kernel))
         self._workers = working.Workers(self._kernel, count, chores)
 
@@ -166,6 +176,7 @@ class Runtime(Decisions, Sources, Grants, Channels):
         if self._closed:
             return
         self._closed = True
+        self._forgo_last_signing()
         try:
             if self._workers:
                 self._workers.stop(grace)
@@ -187,6 +198,47 @@ class Runtime(Decisions, Sources, Grants, Channels):
         modules = ", ".join(module.name for module in self._kernel.build.written)
         return f"<Runtime of {modules} on {self._kernel.store.address}{', closed' * self._closed}>"
 
+    def _enter_service(self, admitted: newest.Admitted) -> None:
+        """The last step of a load, so that one which fails puts no other process behind."""
+        store = self._kernel.store
+        with store.transaction() as connection:
+            newest.record(connection, admitted)
+        self._kernel.admitted = admitted
+        if self._signer and store.path:
+            self._forgo_last_signing = leaving.when_left(
+                self, partial(sealing.seal, store, self._signer, self._ledger_keys)
+            )
+
+    def _tell_if_behind(self) -> None:
+        with self._kernel.store.reading() as connection:
+            why = self._kernel.why_behind(connection)
+        if why and not self._told_behind:
+            _log.error("all work waits: %s", why)
+        self._told_behind = bool(why)
+
+    def _require_newest_rings(self) -> None:
+        """A refusal, unlike a rejected step, leaves the action id free for a process that has the right rings."""
+        with self._kernel.store.reading() as connection:
+            why = self._kernel.why_behind(connection, only_rings=True)
+        if why:
+            self._kernel.audit("dispatch", "other-build", why)
+            raise RefusedDispatch("other-build", why)
+
+    @contextmanager
+    def _naming_the_older(self, id_: object) -> Iterator[None]:
+        """Adds what the kernel cannot know to a refusal: which of two builds is the older, and a host's slip."""
+        try:
+            yield
+        except RefusedDispatch as refusal:
+            better = _pass_its_id(id_)
+            if refusal.reason == "other-build" and isinstance(id_, str):
+                with self._kernel.store.reading() as connection:
+                    if (run := read_run(connection, id_)) and self._kernel.build.of(run) is None:
+                        better = newest.why_other_build(connection, id_)
+            if better:
+                raise RefusedDispatch(refusal.reason, better) from None
+            raise
+
     def _qualified(self, machine: str) -> str:
         return arrivals.machine_named(self._kernel.build, machine).machine.qualified
 
@@ -201,6 +253,10 @@ class Runtime(Decisions, Sources, Grants, Channels):
             finally:
                 # A checkpoint costs more as chains grow in number, and may take at most a twentieth of the time.
                 self._seal_due = time.monotonic() + max(_SEAL_EVERY_SECONDS, 20 * (time.monotonic() - start))
+
+
+def _pass_its_id(given: object) -> str | None:
+    return f"an instance is named by its id; pass its `.id`, {given.id!r}" if isinstance(given, Instance) else None
 
 
 def _copy(state: State) -> State:

@@ -42,6 +42,7 @@ runs = Table(
 )
 
 # `step` and `once` repeat parts of a step's body, to find it by its number and by its action id.
+# For an event about an intent, `once` has the intent's id and the event's `seq`.
 events = Table(
     "poly_events",
     metadata,

@@ -7,9 +7,11 @@ import secrets
 import sqlite3
 import threading
 import time
+import weakref
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib import import_module
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,7 @@ from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlalchemy.pool import NullPool
 
 from polynb.runtime import schema
+from polynb.runtime.damage import damaged_rows
 from polynb.runtime.errors import StoreDamaged, StoreError
 
 MEMORY = "memory"
@@ -35,16 +38,21 @@ _CAUSES = {
     "SQLITE_NOTADB": "its file is not a SQLite database",
     "SQLITE_CORRUPT": "its file is damaged",
 }
+_stores: weakref.WeakSet[Store] = weakref.WeakSet()
 
 
 class Store:
-    """`address` is `memory` or `sqlite:PATH`. Threads share one connection, and take turns."""
+    """`address` is `memory`, `sqlite:PATH` or a Path. Threads share one connection, and take turns."""
 
-    def __init__(self, address: str = MEMORY, *, read_only: bool = False, busy_timeout_ms: int = 5000) -> None:
+    def __init__(
+        self, address: str | os.PathLike[str] = MEMORY, *, read_only: bool = False, busy_timeout_ms: int = 5000
+    ) -> None:
+        address = f"sqlite:{os.fspath(address)}" if isinstance(address, os.PathLike) else address
         self.address, self.path = address, _path_of(address)
         self._read_only, self._patience = read_only, busy_timeout_ms / 1000
         self._turn, self._holder, self._process = threading.RLock(), 0, os.getpid()
         self._connection: Connection | None = None
+        _stores.add(self)
         self._prepare_file()
         options = {"check_same_thread": False, "timeout": 0, "isolation_level": None}
         database = URL.create("sqlite", database=str(self.path) if self.path else None)
@@ -71,6 +79,21 @@ class Store:
     def reading(self) -> AbstractContextManager[Connection]:
         """All that it reads is of one moment."""
         return self._begun("BEGIN", "PRAGMA schema_version")
+
+    def scrub(self) -> bool:
+        """Rewrites the file and empties its log, which keep old copies of rows. False if that could not be done now."""
+        self.require_outside()
+        give_up = time.monotonic() + self._patience
+        with self._turn:
+            try:
+                self._patiently("VACUUM", give_up)
+                while self._driver.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:  # a reader is in the way
+                    if time.monotonic() >= give_up:
+                        return False
+                    time.sleep(_RETRY_SECONDS)
+            except sqlite3.Error:
+                return False
+        return True
 
     def require_outside(self) -> None:
         """Raises where waiting for a turn would be waiting for ever."""
@@ -121,12 +144,22 @@ class Store:
         try:
             yield
         except (IntegrityError, sqlite3.IntegrityError, msgspec.DecodeError):
-            fault = "has a damaged row; nothing was committed, and `poly journal verify` says more"
+            fault = f"has a damaged row, and nothing was committed; {self._damage()}"
             raise StoreDamaged(f"the store {self.address} {fault}") from None
         except (DBAPIError, sqlite3.Error) as error:
             original = getattr(error, "orig", error)
             cause = _CAUSES.get(_kind_of(original), str(original))
             raise StoreError(f"the store {self.address} cannot be used, as {cause}; nothing was committed") from None
+
+    def _damage(self) -> str:
+        named: list[str] = []
+        if self._connection is not None:
+            with suppress(DBAPIError, sqlite3.Error):
+                named += [fault for _, fault in islice(damaged_rows(self._connection), 3)]
+            self._connection.rollback()
+        return (
+            "; ".join([*named, "`poly replay` says more"]) if named else "run `poly journal verify` and `poly replay`"
+        )
 
     def _prepare_file(self) -> None:
         try:
@@ -167,6 +200,11 @@ class Store:
             if connection.execute(select(schema.settings)).first() is None:  # another process may have been first
                 first = {"format": str(schema.FORMAT), "id": secrets.token_hex(16), "secret": secrets.token_hex(32)}
                 connection.execute(insert(schema.settings), [{"name": k, "value": v} for k, v in first.items()])
+
+
+def is_inside_any() -> bool:
+    """Whether this thread is in a transaction of any store."""
+    return any(store._holder == threading.get_ident() for store in list(_stores))
 
 
 def _kind_of(error: object) -> str:

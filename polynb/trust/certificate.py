@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
 from polynb.trust.digests import canonical, digest
 from polynb.trust.errors import Refusal
+from polynb.trust.keyfiles import ANY_ID
 from polynb.trust.keys import Signer, verifies
 from polynb.trust.policies import SignedPolicy
 from polynb.trust.records import Record
@@ -174,10 +175,10 @@ def verify(content: bytes, trusted: Mapping[str, Ed25519PublicKey], name: str = 
         raise Refusal(f"{name} has been changed, or is not a certificate") from error
     if fields.get("v") != FORMAT:
         raise Refusal(f"{name} has format {fields.get('v')!r:.20}, and this polynb reads format {FORMAT}")
-    if not isinstance(by, str) or by not in trusted:
+    if not isinstance(by, str) or (key := trusted.get(by, trusted.get(ANY_ID))) is None:
         known = ", ".join(map(repr, trusted)) or "none"
         raise Refusal(f"{name} is signed by the key {by!r:.80}, which is not trusted; the trusted keys are: {known}")
-    if not isinstance(sig, str) or not verifies(trusted[by], "certificate", covered, sig):
+    if not isinstance(sig, str) or not verifies(key, "certificate", covered, sig):
         raise Refusal(f"{name} has been changed since it was signed, or {by!r} is another key than the trusted one")
     if _written(fields) != content:
         raise Refusal(f"{name} has been changed since it was signed: its layout or its line ends differ")

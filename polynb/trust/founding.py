@@ -29,6 +29,12 @@ store.sqlite*
 approvals/
 report.json
 """
+_AS_CERTIFIED = b"# A certificate covers the bytes of these files, so git must not change their line ends.\n"
+_FOR_GIT = {
+    ".poly/.gitignore": _IGNORED,
+    ".poly/.gitattributes": _AS_CERTIFIED + b"* -text\n",
+    ".gitattributes": _AS_CERTIFIED + b"*.poly -text\n*.py -text\n",
+}
 
 
 class NewKey(NamedTuple):
@@ -72,8 +78,7 @@ def init(folder: Folder, anchor: Folder | None = None, name: str | None = None, 
             undo.callback(keys[-1].file.unlink)
         new_anchor, history = first_anchor(Rings([keys[-1].member]))
         files = {root / HISTORY: json_bytes(history), root / MANIFEST: json_bytes(_manifest(name, home, *keys))}
-        if not os.path.lexists(ignore := root / ".poly" / ".gitignore"):
-            files[ignore] = _IGNORED
+        files |= {root / name: content for name, content in _FOR_GIT.items() if not os.path.lexists(root / name)}
         for path, content in files.items():
             create_file(path, content)
             undo.callback(path.unlink)

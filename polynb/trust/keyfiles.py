@@ -15,6 +15,7 @@ from polynb.trust.errors import Refusal
 from polynb.trust.files import create_file, read_json, read_text
 from polynb.trust.home import Home, find_home, real
 
+ANY_ID = ""  # stands for the id of a trusted key that came alone, with none
 _VERSION_CONTROL = (".git", ".hg", ".svn", ".jj", ".bzr", ".sl", "_darcs", ".pijul", ".fslckout")
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
@@ -44,9 +45,9 @@ def public_from_pem(text: str, what: str) -> Ed25519PublicKey:
 
 
 def read_trust(path: Path) -> dict[str, Ed25519PublicKey]:
-    """A JSON object from key id to public key, or one PEM file, which is named after its key's id."""
-    if path.suffix != ".json":
-        return {path.stem.removesuffix(".pub"): public_from_pem(read_text(path), str(path))}
+    """A JSON object from key id to public key, or one PEM file of any name."""
+    if path.suffix.lower() != ".json":
+        return {ANY_ID: public_from_pem(read_text(path), str(path))}
     listed = read_json(path, dict[str, str], "an object from key id to public key")
     return {key_id: public_key(given, path.parent) for key_id, given in listed.items()}
 

@@ -174,3 +174,57 @@ def test_run_works_beside_other_commands_until_a_signal(poly, stop):
         assert process.wait(60) == 0
     assert "Open" in poly("dispatch", "north")
     assert "CLEAN" in poly("journal", "verify")
+
+
+TILL = """
+module till
+enum Role { Clerk, Boss }
+claims Staff { id: Principal, role: Role }
+machine Till {
+  state { n : 0..1 = 0 }
+  action Count(more: int check {0})
+  action Open()
+  action Got(sum: 0..1)
+  action Lost()
+  effect weigh() { class reversible  labels { egress:external }  ok(r) -> Got(r.sum)  failed -> Lost() }
+  on Count(more) { n' = n + more }
+  on Open by who: Staff { emit weigh() }
+  on Got(sum) { n' = sum }
+  on Lost { n' = 0 }
+}
+"""
+
+
+def test_the_commands_say_what_happened_and_what_mends_it(poly):
+    (poly.root / "till.poly").write_text(TILL)
+    (poly.root / "handlers" / "till.py").write_text("def weigh(payload, caps, ctx):\n    return {'sum': 'x'}\n")
+    assert "Restart each process" in poly("admit")
+    assert "unknown-action" in poly("dispatch", "t", "Opn", "--create", "Till", exit=2)
+    assert "ill-typed" in poly("dispatch", "t", "Count", "--create", "Till", exit=2)
+    assert "the store has no instance" in poly("dispatch")
+    said = poly("dispatch", "t", "Open", "--create", "Till", "--by", poly.person, "--action-id", "a")
+    assert f"{poly.person} lacks: `role`" in said
+    assert "a repeat" in poly("dispatch", "t", "Open", "--action-id", "a")
+    poly.manifest["people"][0]["claims"] = {"role": "Boss"}
+    (poly.root / "poly.json").write_text(json.dumps(poly.manifest))
+    assert "restart each process" in poly("sign", "keyrings")
+    poly("admit")
+    assert "accepted" in poly("dispatch", "t", "Open", "--by", poly.person)
+    assert "`sum` of its result is missing or ill-typed" in poly("run", "--until-idle")
+    assert "would take `n` of Till out of its type" in poly("dispatch", "t", "Count", "--data", '{"more": 5}')
+
+
+def test_keys_that_are_missing_or_renamed(poly, tmp_path, monkeypatch):
+    poly("dispatch", "north", "--create", "Gate")
+    assert "*.py -text" in (poly.root / ".gitattributes").read_text()
+    [public] = poly.manifest["run"]["trust"].values()
+    (tmp_path / "admission.pem").write_text(public)
+    (tmp_path / "other.pem").write_text(poly.manifest["people"][0]["publicKey"])
+    next((tmp_path / "home" / "keys").glob("journal-*")).unlink()
+    said = poly("run", "--until-idle", exit=2)
+    assert ("`run.ledger.signer`" in said, "signer=" in said) == (True, False)
+    monkeypatch.chdir(tmp_path)
+    replay = ("replay", "--db", poly.root / ".poly" / "store.sqlite")
+    assert "with --trust" in poly(*replay, exit=2)
+    assert "CLEAN" in poly(*replay, "--trust", "admission.pem")
+    assert "another key than the trusted one" in poly(*replay, "--trust", "other.pem", exit=2)

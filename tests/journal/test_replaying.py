@@ -78,7 +78,7 @@ def test_the_message_names_the_instance_the_step_and_the_difference(store):
         ("update poly_runs set state = '{\"rings\":2}' where id = 'bell'", "state.rings: the store has 2"),
         ("update poly_runs set status = 'live' where id = 'paid'", "status"),
         ("update poly_runs set ties = '{}' where id = 'out'", "ties"),
-        ("update poly_runs set state = 'x' where id = 'bell'", "not of a form"),
+        ("update poly_runs set state = 'x' where id = 'bell'", "'bell' in poly_runs is damaged"),
         ("delete from poly_timers where run = 'retrying'", "has lost `Late`"),
         ("delete from poly_intents where run = 'calling'", "has lost `Ring`"),
         ("update poly_intents set body = replace(body, '\"large\":true', '\"large\":false')", "the waiting `pay`"),

@@ -235,7 +235,7 @@ def test_a_damaged_row_holds_up_nothing_else(damage):
 def test_a_dispatch_to_a_damaged_instance_is_explained():
     rig = desk()
     sql(rig, "UPDATE poly_runs SET state = 'x'")
-    with pytest.raises(StoreError, match="damaged row"):
+    with pytest.raises(StoreError, match="the row 'd' in poly_runs is damaged"):
         rig.dispatch("d", "Count")
 
 

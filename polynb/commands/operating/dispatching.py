@@ -48,6 +48,8 @@ def dispatch(
     door: flags.FromDoor,
 ) -> Outcome:
     """Take one step of an instance, or show instances and what waits."""
+    from polynb.commands.operating import remarks
+    from polynb.runtime.claims import Request
     from polynb.trust.people import sign_invocation
 
     of_a_step = {"--data": data, "--content": content, "--action-id": action_id, "--by": by, "--key": key}
@@ -64,17 +66,25 @@ def dispatch(
             action_id = f"cli-{secrets.token_hex(12)}" if action_id is None else action_id
             credentials = sign_invocation(manifest, id, action, given, action_id, by=by, key=key)
         if create is not None:
+            if id is not None and action is not None:
+                remarks.rehearse(runtime._kernel, create, scope, Request(id, action, given, action_id))
             runtime.create(create, id=id, scope=scope)
         if id is None or action is None:
             return _shown(runtime, id, json)
+        first = remarks.first_step(runtime._kernel, id, action_id)
         step = runtime.dispatch(id, action, given, action_id=action_id, credentials=credentials)
+        fault, remark = remarks.fault_of(runtime._kernel, id, step.seq), None
+        if first:
+            remark = f"a repeat: this action id took step {step.seq}, as `{first['action']}`, and no step was taken now"
+        elif step.reject_reason == "claims-unverified":
+            remark = remarks.on_claims(runtime._kernel, id, action, credentials)
     if json:
         result = {"stepKind": step.step_kind, "rejectReason": step.reject_reason, "seq": step.seq, "state": step.state}
-        return Outcome(json_text({"instance": id, "actionId": action_id, **result}))
+        more = {"repeat": first is not None, "fault": fault}
+        return Outcome(json_text({"instance": id, "actionId": action_id, **result, **more}))
     kind = " ".join(filter(None, (step.step_kind, step.reject_reason)))
-    unsigned = step.reject_reason == "claims-unverified" and credentials is None
-    remark = f"`{action}` needs a person's claims; sign it with --by" if unsigned else None
-    return Outcome(lines_of([f"{id}  step {step.seq}  {kind}  {state_text(step.state)}"]), remark=remark)
+    line = f"{id}  step {step.seq}  {kind}  {state_text(step.state)}"
+    return Outcome(lines_of([line]), remark=remark and lines_of([remark]))
 
 
 def _require(needed: str | None, name: str, others: Mapping[str, object]) -> None:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from cyclopts import Parameter
 
+from polynb.commands.operating.showing import lines_of
 from polynb.runtime.errors import RefusedDispatch, StoreError
 from polynb.trust.errors import Refusal
 
@@ -25,7 +28,7 @@ TrustFile = Annotated[
     Path | None,
     Parameter(
         metavar="FILE",
-        help="The admission keys to trust: KEY-ID.pem, or JSON from key id to public key. By default, the project's.",
+        help="The admission keys to trust: a PEM file, or JSON from key id to public key. By default, the project's.",
     ),
 ]
 
@@ -70,7 +73,8 @@ def opened(
     manifest = find_manifest(project)
     address = store_of(manifest) if db is None else address_of(db)
     trusted = manifest.run.trust if trust is None else read_trust(trust)
-    with refusing():
+    _require_journal_key(manifest)
+    with refusing(), _showing_log():
         if not make:
             Store(address, read_only=True).close()
         with load(
@@ -81,3 +85,37 @@ def opened(
                 runtime.close()
             except Refusal as refusal:
                 raise Refusal(f"the command's work is committed, but {refusal.message}", refusal.code) from refusal
+
+
+def _require_journal_key(manifest: Manifest) -> None:
+    """Load would say the same, and advise arguments that a command does not have."""
+    try:
+        manifest.ledger_signer()
+    except Refusal as refusal:
+        remedy = (
+            "the command signs the journal with it, so put it there, or point `run.ledger.signer` of poly.json at it"
+        )
+        raise Refusal(f"{refusal.message}; {remedy}", refusal.code) from None
+
+
+def tell(*lines: str) -> None:
+    for line in lines:
+        print(f"poly: {lines_of([line])}", file=sys.stderr, flush=True)
+
+
+class _Teller(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(record.getMessage(), *self.format(record).splitlines()[1:] if record.exc_info else ())
+
+
+@contextmanager
+def _showing_log() -> Iterator[None]:
+    log, teller = logging.getLogger("polynb"), _Teller(logging.INFO)
+    level = log.level
+    log.setLevel(min(log.getEffectiveLevel(), logging.INFO))
+    log.addHandler(teller)
+    try:
+        yield
+    finally:
+        log.removeHandler(teller)
+        log.setLevel(level)

@@ -1,7 +1,6 @@
 """`poly run`"""
 
 import signal
-import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from polynb.commands import flags
-from polynb.commands.operating.opening import BuildFolder, CertificateFile, Db, TrustFile, opened
+from polynb.commands.operating.opening import BuildFolder, CertificateFile, Db, TrustFile, opened, tell
 from polynb.commands.operating.showing import lines_of, waiting_lines
 from polynb.commands.outcome import Outcome, UsageError
 from polynb.views.json_report import json_text
@@ -44,28 +43,23 @@ def run(
         raise UsageError(f"--workers must be at least 1, not {workers}")
     with opened(project, db, build, certificate, trust, make=True) as (runtime, manifest, _):
         bound, unbound = bind(runtime, manifest, handle or ())
-        _tell(*(f"{kind} is bound to {handler}" for kind, handler in bound.items()))
-        _tell(*(f"{kind} is unbound, so its intents wait: {why}" for kind, why in unbound.items()))
+        tell(*(f"{kind} is bound to {handler}" for kind, handler in bound.items()))
+        tell(*(f"{kind} is unbound, so its intents wait: {why}" for kind, why in unbound.items()))
         if until_idle:
             with _interrupting():
                 waiting = runtime.run_until_idle()
         else:
             with _interrupting(), suppress(KeyboardInterrupt):
                 runtime.start_workers(workers)
-                _tell(f"running {manifest.name}; Ctrl-C or SIGTERM stops it")
+                tell(f"running {manifest.name}; Ctrl-C or SIGTERM stops it")
                 while True:  # a signal that another thread takes does not end a long wait
                     time.sleep(_NAP_SECONDS)
-            _tell("stopping, once the handlers that are under way have ended")
+            tell("stopping, once the handlers that are under way have ended")
             return Outcome(json_text({"bound": bound, "unbound": unbound}) if json else "")
     if json:
         return Outcome(json_text({"bound": bound, "unbound": unbound, "waiting": [each._asdict() for each in waiting]}))
     rest = [f"and {len(waiting) - _MOST_LISTED:,} more"] * (len(waiting) > _MOST_LISTED)
     return Outcome(lines_of([*waiting_lines(waiting[:_MOST_LISTED]), *rest]) or "nothing waits")
-
-
-def _tell(*lines: str) -> None:
-    for line in lines:
-        print(f"poly: {lines_of([line])}", file=sys.stderr, flush=True)
 
 
 @contextmanager
