@@ -80,7 +80,7 @@ class Stripe(StandIn):
     @contextmanager
     def still_running(self) -> Iterator[None]:
         """A keyed write that begins in the block acts, gives no answer, and counts as running until the block ends."""
-        self._held = held = {}
+        self._held = held = dict[tuple[Account, str], _Saved]()
         try:
             yield
         finally:
@@ -158,7 +158,7 @@ class Stripe(StandIn):
         status, self._next_status = self._next_status, "succeeded"
         if status not in ("failed", "canceled"):
             charge.update(amount_refunded=charge["amount_refunded"] + amount, refunded=amount == rest)
-        refund = {"id": f"re_{len(self.refunds) + 1}", "object": "refund", "amount": amount, "status": status}
+        refund: Object = {"id": f"re_{len(self.refunds) + 1}", "object": "refund", "amount": amount, "status": status}
         refund |= {"charge": charge["id"], "payment_intent": charge["payment_intent"], "currency": charge["currency"]}
         metadata = {named[1]: value for name, value in form.items() if (named := _METADATA.fullmatch(name))}
         refund |= {"reason": form.get("reason"), "metadata": metadata}

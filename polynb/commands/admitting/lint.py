@@ -20,7 +20,12 @@ def lint(
     *,
     host: Annotated[
         tuple[Path, ...],
-        Parameter(negative=(), metavar="FILE", help="Also check this Python file against the program's types."),
+        Parameter(
+            negative=(),
+            show_default=False,
+            metavar="FILE",
+            help="Also check this Python file against the program's types.",
+        ),
     ] = (),
     json: flags.Json = False,
     project: flags.ProjectRoot = None,
@@ -58,5 +63,5 @@ def _misfits(root: Path, files: tuple[Path, ...]) -> list["Obstacle"]:
     documents = load(None, root).documents
     model = compile_sources([Source(each.label, each.text, each.folder) for each in documents]).model
     if model is None or any(each.faults for each in documents):
-        raise Refusal("the program has errors, so it has no types; `poly check` shows them")
+        raise Refusal("the program does not compile, so it has no types; `poly check` says why")
     return host_faults(model, files)

@@ -120,7 +120,10 @@ class Api(_Web):
         except CredentialUnavailable as lack:
             if lack.final:
                 raise PermanentError(f"{call}: {lack.reason}") from None
-            guard.fail(call, f"nothing was sent: {lack}")
+            fault = f"nothing was sent: {lack}"
+        except Exception as error:  # a host's own vault may quote a token
+            fault = f"the vault raised {type(error).__name__}"
+        return guard.fail(call, fault)
 
 
 def _tidied(response: Response) -> Response:
