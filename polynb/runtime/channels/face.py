@@ -77,7 +77,7 @@ class Channels:
 
     def _connected(self, channel: Channel) -> Connected:
         if channel.conversation not in self._channels:
-            raise ValueError(f"the channel `{channel.name}` has no adapter; call `connect_channel` first")
+            raise threads.NoSuchChannel(f"the channel `{channel.name}` has no adapter; call `connect_channel` first")
         return self._channels[channel.conversation]
 
     def _send_on_channel(self, attempt: Attempt) -> Ending:

@@ -20,6 +20,10 @@ from polynb.runtime.runs import Run, Work
 from polynb.runtime.store import Store
 
 
+class NoSuchChannel(ValueError):
+    """The build has none of this name, or it has no adapter yet."""
+
+
 def qualified(channel: Channel) -> str:
     return channel.conversation.rpartition(".")[0]
 
@@ -31,7 +35,7 @@ def channel_named(build: Build, name: object) -> Channel:
     if len(matches) != 1:
         guess = did_you_mean(name[:100], list(known)) if isinstance(name, str) and not matches else None
         hint = guess or f"the channels are {', '.join(known) or 'none'}"
-        raise ValueError(f"the build has no one channel {name!r:.80}; {hint}")
+        raise NoSuchChannel(f"the build has no one channel {name!r:.80}; {hint}")
     return matches[0]
 
 

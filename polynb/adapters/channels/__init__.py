@@ -1,0 +1,1 @@
+"""Adapters for WhatsApp and Slack, and the ASGI app that receives webhooks."""
