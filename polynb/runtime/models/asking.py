@@ -34,7 +34,7 @@ class Asking:
     def __init__(self, kernel: Kernel, provider: Provider) -> None:
         self._kernel, self._provider = kernel, provider
         model = getattr(provider, "model", None)
-        self._model = model if isinstance(model, str) else None
+        self.model = model if isinstance(model, str) else None
         constants = find(tuple(kernel.build.bundles.values()), Fixed)
         self._named = {each.value for each in constants if isinstance(each.value, str)}
 
@@ -74,7 +74,7 @@ class Asking:
 
     def _model_of(self, call: Call, reported: object) -> Body:
         """Policies read the reported name, which is the other side's text, so one that nobody here wrote is hashed."""
-        id_ = self._model or call.model or call.provider
+        id_ = self.model or call.model or call.provider
         if not isinstance(reported, str):
             return {"id": id_}
         known = reported in self._named or {reported, _SNAPSHOT.sub("", reported)} & {id_, call.model}
@@ -105,6 +105,8 @@ def _weighed(decision: Effect, call: Call, reply: Mapping[str, Any], record: Bod
     if not isinstance(by_field := {} if distribution is None else distribution, Mapping):
         raise Unusable("distribution")
     fields = {part.name: weigh(part.type, answer[part.name], by_field.get(part.name), *terms) for part in type_.parts}
-    answer, conf, margin = ({name: each[at] for name, each in fields.items()} for at in range(3))
+    answer, conf, margin = (
+        {name: getattr(each, part) for name, each in fields.items()} for part in ("answer", "conf", "margin")
+    )
     raw = {side: {name: getattr(each.raw, side) for name, each in fields.items()} for side in Raw._fields}
     return Answered(answer, conf, margin, cites, record | {"raw": raw})

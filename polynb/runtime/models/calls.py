@@ -51,7 +51,8 @@ def calls_of(running: Running, decision: Effect) -> list[Call]:
     assert asks is not None
     budgets = {each.name: each for each in module.budgets}
     if asks.route is None:
-        return [Call(module.name, asks.provider or "", asks.priced, asks.priced and budgets[asks.priced.budget])]
+        budget = budgets[asks.priced.budget] if asks.priced else None
+        return [Call(module.name, asks.provider or "", asks.priced, budget)]
     route = next(each for each in module.routes if each.name == asks.route)
     return [
         Call(module.name, tier.provider, tier.call, budgets[route.budget], tier.calibration, route, number)

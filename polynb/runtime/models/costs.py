@@ -56,8 +56,8 @@ class Costs(NamedTuple):
         for line in self.lines:
             calls = f"{line.calls:,} call{'s' * (line.calls != 1)}"
             calls += f" ({line.unclear:,} charged the whole reservation)" * bool(line.unclear)
-            spent = f"{line.currency} {money(line.spent)}{_more(line.reserved, line.overrun)}"
-            yield f"{line.budget}  {line.decision}  {line.model}  {calls}  {spent}"
+            amounts = f"{line.currency} {money(line.spent)}{_more(line.reserved, line.overrun)}"
+            yield f"{line.budget}  {line.decision}  {line.model}  {calls}  {amounts}"
         for account, (cap, spent, reserved, overrun) in self.accounts.items():
             whose = (account.period, account.scope and f"scope {account.scope}", account.run and f"run {account.run}")
             used = f"{account.currency} {money(spent)} of {money(cap)}{_more(reserved, overrun)}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction, signature
 
 from polynb.diagnostics import Code
@@ -11,6 +12,8 @@ from polynb.runtime.models.calls import all_calls, performer_key
 from polynb.runtime.models.costs import Costs, costs
 from polynb.runtime.models.questions import Provider
 from polynb.trust.errors import Refusal
+
+_log = logging.getLogger("polynb")
 
 
 class Decisions:
@@ -29,7 +32,11 @@ class Decisions:
             wanted = "a plain callable that takes one question, with no `async` and no `yield`"
             message = f"the provider {name!r} must be {wanted}, and this {type(provider).__name__} is not"
             raise Refusal(message, Code.ADAPTER_NOT_CERTIFIED)
-        self._kernel.performers[performer_key(name)] = Asking(self._kernel, provider)
+        asking = Asking(self._kernel, provider)
+        priced = {call.model for _, call in all_calls(self._kernel.build) if call.provider == name and call.model}
+        if asking.model and (others := ", ".join(sorted(priced - {asking.model}))):
+            _log.warning("the provider %r asks %s, and its prices are those of %s", name, asking.model, others)
+        self._kernel.performers[performer_key(name)] = asking
         self._kernel.changed.set()
 
     def cost(self, *, run: str | None = None, scope: str | None = None, period: str | None = None) -> Costs:
