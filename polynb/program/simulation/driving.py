@@ -70,6 +70,7 @@ class Driving(Runtime):
         self._store, self._person = Scratch(), Signer.fresh(PERSON)
         kernel = Kernel(build, self._store, clock=self.clock, rings=rings_of(self._person.key.public_key()))
         kernel.custody.assumed = True
+        kernel.performers.clear()  # a memory is settled by hand too
         self._ledger = Signer.fresh("simulator")
         super().__init__(kernel, signer=self._ledger, verifier=lambda claims, _: self._vouch(claims))
 
