@@ -29,6 +29,7 @@ def revoke(kernel: Kernel, given: object) -> Grant:
 def _apply(kernel: Kernel, record: Record) -> Grant:
     person = signatory(record, "revocation", kernel.rings)
     with kernel.store.reading() as connection:
+        kernel.require_newest(connection, only_rings=True)
         known = all_grants(connection)
     grant = next((each for each in known if each.subject(kernel.anchor) == record.subject), None)
     if grant is None:
@@ -41,7 +42,8 @@ def _apply(kernel: Kernel, record: Record) -> Grant:
         move(kernel, work, grant, "Revoke", person=person.name, record=record)
         row = {"kind": record.kind, "subject": record.subject, "record": json_text(record)}
         work.connection.execute(insert(schema.records), row)
-        save_row(work.connection, grant, consent=None, consent_until=None, lease=None, due_at=work.now)
+        # Due by any clock, since the process that has the vault may be another.
+        save_row(work.connection, grant, consent=None, consent_until=None, lease=None, due_at=0)
         pending.release(work.connection, work.now)
     return grant
 

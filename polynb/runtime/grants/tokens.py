@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterable
 
 from polynb.runtime.capabilities.errors import TransportError
@@ -39,9 +40,13 @@ def send_as(
         raise CredentialUnavailable("outside-provider", message, final=True)
     if (vault := kernel.custody.vault) is None:
         raise CredentialUnavailable("credential-unavailable", "no vault is connected", final=False)
+    end = time.monotonic() + request.timeout
     try:
         _make_ready(kernel, vault, grant, tuple(scopes))
-        return vault.send(grant.slot(kernel), request, lambda signed: _discreetly(send, signed))
+        # A refresh must not carry the request past its attempt's lease.
+        if (left := end - time.monotonic()) <= 0:
+            raise CredentialUnavailable("credential-unavailable", "a refresh took all of its time", final=False)
+        return vault.send(grant.slot(kernel), request._replace(timeout=left), lambda signed: _discreetly(send, signed))
     except Refusal as refusal:
         raise CredentialUnavailable("credential-unavailable", refusal.message, final=False) from None
 
