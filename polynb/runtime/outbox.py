@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from polynb.model.domains import Input
 from polynb.model.machines import Effect, Keyed
 from polynb.model.types import LARGEST_INTEGER
-from polynb.runtime import gate, pending
+from polynb.runtime import gate, newest, pending, stalls, vouching
 from polynb.runtime.cascade import Delivery, OtherBuild
 from polynb.runtime.crashes import Commit
 from polynb.runtime.endings import Answered, Attempt, Declined, Ending, Returned, Unclear
@@ -34,8 +34,10 @@ _log = logging.getLogger("polynb")
 def advance(kernel: Kernel, id_: str, *, may_start: Callable[[str], bool], early: bool = False) -> Attempt | None:
     """Makes the intent's next move, if it is due or wanted `early`. An attempt is the caller's to finish."""
     with _or_put_off(kernel, id_), kernel.commit(Commit.VERDICT) as work:
-        if (intent := pending.find_intent(work.connection, id_)) is None:
+        if kernel.why_behind(work.connection) or (intent := pending.find_intent(work.connection, id_)) is None:
             return None
+        if intent.id != id_:
+            raise StoreDamaged(f"the row {id_!r:.80} in poly_intents is damaged: its body is another intent's")
         if intent.due_at > work.now and not early:
             # If it was released while the clock was set back, its row would stay due, and be picked for ever.
             pending.save_intent(work.connection, intent)
@@ -58,18 +60,18 @@ def _or_put_off(kernel: Kernel, which: str | tuple[str, str]) -> Iterator[None]:
         if not isinstance(obstacle, OtherBuild):
             _log.error("%r is put off: %s", which, why, exc_info=not isinstance(obstacle, _FORESEEN))
         with kernel.commit(Commit.RECOVERY) as work:
+            why = newest.why_other_build(work.connection, str(obstacle)) if isinstance(obstacle, OtherBuild) else why
             pending.put_off(work.connection, which, why, work.now, work.now + PUT_OFF_MS)
 
 
 def _why(obstacle: Exception) -> str:
-    if isinstance(obstacle, OtherBuild):
-        return f"{str(obstacle)!r} was made under another version of its module, and needs `poly upgrade`"
     if isinstance(obstacle, Undecided):
         return f"the gate cannot decide: {obstacle}"
     return str(obstacle) if isinstance(obstacle, _FORESEEN) else f"moving it raised {type(obstacle).__name__}"
 
 
 def _next_move(kernel: Kernel, work: Commitment, intent: Intent, may_start: Callable[[str], bool]) -> Attempt | None:
+    verdict = vouching.require_intent(kernel.build, work, intent)
     if intent.phase == "Running":
         work.what = Commit.RECOVERY
         _conclude(kernel, work, intent, Unclear("timeout"))
@@ -77,7 +79,9 @@ def _next_move(kernel: Kernel, work: Commitment, intent: Intent, may_start: Call
         deny(kernel, work, intent, "EscalationTimeout", "escalation-timeout")
     elif grant_check.holds_back(kernel, work, intent):
         return None
-    elif intent.phase == "Allowed" and gate.is_stale(kernel.build, work, intent):
+    elif intent.phase == "Allowed" and (
+        gate.is_stale(kernel.build, work, intent) or stalls.policy_has_changed(kernel, work, intent, verdict)
+    ):
         _recheck(kernel, work, intent)
     elif intent.op == "send":
         _send(kernel, work, intent)
@@ -170,6 +174,7 @@ def finish(kernel: Kernel, attempt: Attempt, ending: Ending) -> bool:
             return False
         if kernel.build.of(work.known(intent.run)) is None:  # upgraded meanwhile, by another process
             return False
+        vouching.require_as_emitted(work, intent)
         _conclude(kernel, work, intent, ending)
         return True
     return False
@@ -204,7 +209,10 @@ def _wait_ms(effect: Effect, attempt: int) -> int:
 def fire(kernel: Kernel, run: str, key: str, *, early: bool = False) -> None:
     with _or_put_off(kernel, (run, key)), kernel.commit(Commit.TIMER) as work:
         timer = pending.find_timer(work.connection, run, key)
+        if timer and (timer.run, timer.key) != (run, key):
+            raise StoreDamaged(f"the row {key!r:.80} of {run!r:.80} in poly_timers is damaged: its body is another's")
         if timer and (early or timer.fires_at <= work.now):
+            vouching.require_timer(work, timer)
             pending.disarm(work.connection, run, key)
             delivery = Delivery(work.known(run), Input(timer.action, timer.data, None), "timer", timer.id)
             kernel.steps.take(work, delivery, timer.lineage)

@@ -128,7 +128,8 @@ class Work:
         event = Event(*fields, hash_of(*fields))
         run.seq, run.head = event.seq, event.hash
         self._changed[run.id] = run
-        self._events.append(event._asdict() | {"step": step, "once": once})
+        about = about_key(body["intent"], event.seq) if "intent" in body and kind != "step" else None
+        self._events.append(event._asdict() | {"step": step, "once": once or about})
         self.appended.append((run.id, kind, body))
         if once:
             self._taken[run.id, once] = event

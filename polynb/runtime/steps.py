@@ -8,7 +8,7 @@ from polynb.model import closures
 from polynb.model.domains import Input
 from polynb.model.evaluator import Result
 from polynb.model.types import LARGEST_INTEGER
-from polynb.runtime import pending
+from polynb.runtime import pending, vouching
 from polynb.runtime.build import Build, Running
 from polynb.runtime.cascade import Born, Cascade, Cut, Delivery, OtherBuild, Taken
 from polynb.runtime.events import Body, json_text, once_key
@@ -75,6 +75,7 @@ class Steps(NamedTuple):
     def _create_first(self, work: Work, run: Run) -> None:
         """The checker offers a spawned instance nothing before its creation action, so nothing may overtake it."""
         if creation := pending.find_intent(work.connection, run.ties.awaits or ""):
+            vouching.require_as_emitted(work, creation)
             self.deliver(work, creation, run)
         run.ties.awaits = None
 

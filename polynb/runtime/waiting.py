@@ -8,7 +8,7 @@ import msgspec
 from sqlalchemy import Row, func, select
 
 from polynb.model.types import State
-from polynb.runtime import pending, schema
+from polynb.runtime import pending, schema, stalls, vouching
 from polynb.runtime.kernel import Kernel
 from polynb.runtime.models.calls import provider_in
 from polynb.runtime.pending import Intent
@@ -16,7 +16,7 @@ from polynb.runtime.runs import Work
 from polynb.runtime.store import Store
 
 Why = Literal["due", "timer", "retry", "approval", "handler", "running", "blocked"]
-_DAMAGED = "its row in the store is damaged"
+_DAMAGED = "its row in {} is damaged; `poly replay` says more"
 
 
 class Waiting(NamedTuple):
@@ -71,7 +71,7 @@ def all_escalations(store: Store) -> list[Escalation]:
         return [
             Escalation(each.id, each.run, each.kind, each.data, each.reason or "", each.escalation, each.deadline or 0)
             for each in pending.all_intents(connection, escalated=True)
-            if each.escalation
+            if each.escalation and vouching.can_be_shown(Work(connection, 0), each)
         ]
 
 
@@ -80,14 +80,15 @@ def all_waiting(kernel: Kernel) -> list[Waiting]:
     with kernel.store.reading() as connection:
         intents = connection.execute(select(schema.intents).order_by(schema.intents.c.position)).all()
         armed = connection.execute(select(schema.timers).order_by(timers.due_at, timers.run, timers.key)).all()
-    return [*(_of_intent(kernel, row, now) for row in intents), *(_of_timer(row, now) for row in armed)]
+    listed = [*(_of_intent(kernel, row, now) for row in intents), *(_of_timer(row, now) for row in armed)]
+    return stalls.marked(kernel, listed)
 
 
 def _of_intent(kernel: Kernel, row: Row[Any], now: int) -> Waiting:
     try:
         intent = pending.read_intent(row.body)
     except msgspec.DecodeError:
-        return Waiting(row.id, row.run, row.needs or "", "blocked", _DAMAGED)
+        return Waiting(row.id, row.run, row.needs or "", "blocked", _DAMAGED.format(schema.intents.name))
     if row.waits:
         return Waiting(intent.id, intent.run, intent.kind, "blocked", row.waits, row.due_at)
     return Waiting(intent.id, intent.run, intent.kind, *_why(kernel, intent, now))
@@ -97,7 +98,7 @@ def _of_timer(row: Row[Any], now: int) -> Waiting:
     try:
         timer = pending.read_timer(row.body)
     except msgspec.DecodeError:
-        return Waiting(row.key, row.run, "timer", "blocked", _DAMAGED)
+        return Waiting(row.key, row.run, "timer", "blocked", _DAMAGED.format(schema.timers.name))
     why: Why = "blocked" if row.waits else "timer" if timer.fires_at > now else "due"
     text = row.waits or f"the timer `{timer.key}` will deliver `{timer.action}`"
     return Waiting(timer.id, timer.run, "timer", why, text, row.due_at)

@@ -28,6 +28,8 @@ def _turn(kernel: Kernel, has_room: Callable[[], bool], launch: Callable[[Attemp
         return kind in kernel.performers and has_room()
 
     with kernel.store.reading() as connection:
+        if kernel.why_behind(connection):  # the work is left as it is, for a process that is not
+            return 0
         due = pending.due(connection, kernel.now(), tuple(kernel.performers) if has_room() else (), most)
     for _, _, needs, which in due:
         if isinstance(which, tuple):

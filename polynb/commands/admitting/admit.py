@@ -40,6 +40,7 @@ def admit(
     if result.certificate:
         folder = root / ".poly"
         last = f"\n\nwrote {folder / 'build'} and {folder / 'certificate.json'} ({result.certificate.digest})"
+        last += "\nRestart each process that runs this project: it keeps what it loaded."
     else:
         last = f"\nRun these in {root}." * (project is not None and any(step.command for step in result.steps))
     return Outcome(f"{result}{last}", exit_code, result._display, refused=not result)

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from polynb.runtime.waiting import Escalation
     from polynb.trust.manifest import Manifest
 
+_THEN = "It takes hold once you run `poly admit` and restart each process that runs this project."
+
 
 def sign_keyrings(
     *, by: By = None, key: Key = None, json: flags.Json = False, project: flags.ProjectRoot = None, door: flags.FromDoor
@@ -33,6 +35,7 @@ def sign_keyrings(
     lines = ["the rings are as they were last signed, so there is nothing to sign"]
     if record:
         lines = [f"{record.by} signed this change to the rings:", *(f"  {each}" for each in changes), f"wrote {file}"]
+        lines.append(_THEN)
     return said(lines, json, changes=changes, record=record, file=file)
 
 
@@ -61,6 +64,7 @@ def sign_policy(
         f"{signed.record.by} {'signed' if is_new else 'had already signed'} {what} (number {signed.sequence})",
         *(f"  {each.name}: {each.prose}" for policy in policies for each in policy.obligations),
         f"{'wrote' if is_new else 'kept'} {file}",
+        *[_THEN] * is_new,
     ]
     return said(lines, json, scope=scope, sequence=signed.sequence, open=not policies, record=signed.record, file=file)
 

@@ -11,6 +11,8 @@ from sqlalchemy import exists, select
 from polynb.diagnostics import Code
 from polynb.runtime import pending, schema
 from polynb.runtime.channels.ingress import INGRESS
+from polynb.runtime.damage import damaged_rows
+from polynb.runtime.errors import StoreDamaged
 from polynb.runtime.events import Body, Event
 from polynb.runtime.journal import granting
 from polynb.runtime.journal.builds import Builds
@@ -65,7 +67,11 @@ class _Replaying:
                 self._tally.broken(run, f"its build is not trusted: {refusal.message}", seq)
             self._told.add(run)
         except (Divergence, *MALFORMED) as error:
-            message = str(error) if isinstance(error, Divergence) else "it is not of a form that this build can read"
+            message = (
+                str(error)
+                if isinstance(error, Divergence | StoreDamaged)
+                else "it is not of a form that this build can read"
+            )
             if run not in self._told:
                 self._tally.fault(Code.SPEC_DIVERGENCE, run, message, seq, step)
             self._told.add(run)
@@ -193,6 +199,9 @@ class _Replaying:
             for id_ in ids:
                 with self._telling(id_):
                     raise Divergence(message)
+        for run, fault in damaged_rows(past.connection):
+            self._tally.fault(Code.SPEC_DIVERGENCE, run, fault, None, None)
+            self._told.add(None)
         with self._telling(None):
             self._compare_pending()
             gates = past.connection.execute(select(schema.gates))

@@ -8,7 +8,7 @@ from itertools import groupby
 from sqlalchemy import Connection, bindparam, exists, select
 
 from polynb.runtime import schema
-from polynb.runtime.events import Body, Event, once_key
+from polynb.runtime.events import Body, Event, about_key, once_key
 from polynb.runtime.journal.builds import Builds
 from polynb.runtime.journal.provenance import Provenance
 from polynb.runtime.journal.reading import MALFORMED, Row, naming_unreadable, rows
@@ -41,7 +41,10 @@ def verify(store: Store, builds: Builds) -> JournalReport:
                 tally.broken(run, f"the chain was dropped: {holder} is in the store, and none of its events")
         Signatures(connection, store.id, builds, tally).test()
     if unsigned := tally.counts["unsigned"]:
-        tally.doubts.append(f"unsigned: {counted(unsigned, 'event')}; a runtime signs as it works, and as it closes")
+        tally.doubts.append(
+            f"unsigned: {counted(unsigned, 'event')}; a runtime signs as it works, and as it closes. "
+            "If none is running, `poly dispatch` with no arguments signs them, and takes no step"
+        )
     return tally.report()
 
 
@@ -111,4 +114,6 @@ class _Verifying:
 def _repeated(event: Event, body: Body) -> tuple[int | None, str | None]:
     if event.kind == "step":
         return body["step"], once_key(body["via"], body["actionId"]) if body["actionId"] else None
-    return 0 if body.get("what") == "created" else None, None
+    return 0 if body.get("what") == "created" else None, about_key(
+        body["intent"], event.seq
+    ) if "intent" in body else None

@@ -22,11 +22,13 @@ from polynb.runtime.loading.builds import Trusted, read_certified
 from polynb.runtime.loading.code import CertifiedCode
 from polynb.runtime.loading.loaded import Loaded
 from polynb.runtime.loading.project import is_production, require_unchanged
+from polynb.runtime.newest import Admitted, Signed
 from polynb.runtime.store import MEMORY, Store
 from polynb.trust.certificate import FILE, Certificate, verify
 from polynb.trust.errors import Refusal, within
 from polynb.trust.home import Folder, real
 from polynb.trust.keyfiles import private_key, public_key, read_trust
+from polynb.trust.keyrings import read_chain
 from polynb.trust.keys import Signer
 from polynb.trust.manifest import MANIFEST, Manifest, find_manifest, read_manifest
 
@@ -38,7 +40,7 @@ def load(
     *,
     project: Folder | None = None,
     certificate: Folder | None = None,
-    store: str | None = None,
+    store: Folder | None = None,
     trust: Mapping[str, str | Ed25519PublicKey] | Folder | None = None,
     clock: Clock | None = None,
     transports: Mapping[str, object] | None = None,
@@ -55,7 +57,7 @@ def load(
     """
     for name, path in {"build": build, "project": project, "certificate": certificate, "approvals": approvals}.items():
         _require(name, path, isinstance(path, str | os.PathLike), "a path")
-    _require("store", store, isinstance(store, str), '"sqlite:PATH" or "memory"')
+    _require("store", store, isinstance(store, str | os.PathLike), '"sqlite:PATH", "memory" or a Path')
     _require("clock", clock, callable(clock), "a function that gives milliseconds")
     _require("verifier", verifier, callable(verifier), "a function of (credentials, request)")
     _require("handlers", handlers, isinstance(handlers, Mapping), 'a dict from kind to "FILE:FUNCTION"')
@@ -90,6 +92,9 @@ def load(
             runtime.handle(kind, handler)
         if handlers is None:
             _bind_defaults(runtime, manifest)
+        ring_changes = len(read_chain(manifest).history.changes) if certified.anchor else 0
+        signed = Signed(ring_changes, {each.scope: each.sequence for each in certified.policies})
+        runtime._enter_service(Admitted(certified.anchor, signed, tuple(each.digest for each in built.model.modules)))
         undo.pop_all()
     return runtime
 

@@ -45,6 +45,7 @@ def forget(kernel: Kernel, given: object, subject: str | None) -> Forgotten:
         record = as_record(given)
         person = signatory(record, "forget", kernel.rings)
         with kernel.commit(Commit.APPROVAL) as work:
+            kernel.require_newest(work.connection, only_rings=True)
             subject = _named(kernel, work.connection, record, subject)
             _use_up(work.connection, record)
             erased, dropped = _erase(work.connection, subject)
