@@ -2,9 +2,7 @@ from polynb.adapters.standins.gmail import Gmail
 from polynb.adapters.standins.oauth import OAuth
 from polynb.adapters.standins.routing import transport
 from polynb.adapters.standins.slack import Slack
-from polynb.adapters.standins.slack import Slack
 from polynb.adapters.standins.stripe import Stripe
-from polynb.adapters.standins.whatsapp import WhatsApp
 from polynb.adapters.standins.whatsapp import WhatsApp
 
 __all__ = ["Gmail", "OAuth", "Slack", "Stripe", "WhatsApp", "transport"]
