@@ -131,8 +131,6 @@ class Concluding(NamedTuple):
             self._tell_sender("escalation-timeout" if reason == "escalation-timeout" else "denied")
         elif outcome := outcome_for(self.effect, end):
             data = outcome_data(self.running, outcome, reply or {})
-            if results := content.digests(self.running.actions[outcome.action].parameters, data):
-                content.derive(work.connection, content.digests(self.effect.parameters, intent.data), results)
             self.steps.take(
                 work, Delivery(run, Input(outcome.action, data, None), "outcome", intent.id), intent.lineage
             )
@@ -164,7 +162,13 @@ class Concluding(NamedTuple):
         cited = [item for item in items if content.id_of(item) in (ids or ())]
         if not ids or any(each not in map(content.id_of, cited) for each in ids):
             raise Misfit("uncited")
-        return content.put_items(self.work.connection, cited, self._taint())
+        return self._derived(content.put_items(self.work.connection, cited, self._taint()))
+
+    def _derived(self, stored: t.Value) -> t.Value:
+        """Has a stored result erased with the intent's inputs, even if no step ever takes it."""
+        inputs = content.digests(self.effect.parameters, self.intent.data)
+        content.derive(self.work.connection, inputs, [stored["name"] if isinstance(stored, dict) else stored])
+        return stored
 
     def _taint(self) -> content.Taint:
         connection, effect, data = self.work.connection, self.effect, self.intent.data
@@ -184,9 +188,9 @@ class Concluding(NamedTuple):
         if value is not None and type_ == _CONTENT and content.is_body(value):
             if self.effect.retrieves:
                 return lambda: content.put_envelope(connection, value, self._taint())
-            return lambda: content.put_body(connection, value, self._taint())
+            return lambda: self._derived(content.put_body(connection, value, self._taint()))
         if isinstance(type_, t.Items) and content.are_items(value) and len(value) <= self.running.module.item_limit:
-            return lambda: content.put_items(connection, value, self._taint())
+            return lambda: self._derived(content.put_items(connection, value, self._taint()))
         if (value is None or not (isinstance(type_, t.Items | t.Map) or type_ == _CONTENT)) and fits(type_, value):
             return lambda: tidied(type_, value)
         raise Misfit(name)

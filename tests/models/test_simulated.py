@@ -44,5 +44,11 @@ def test_a_witness_plays_through_a_route(tmp_path, end):
     for handler in ("on Unsorted {", "on Sorted(t, conf, margin) {"):
         text = text.replace(handler, f'{handler} require asked else reject "unasked"\n')
     program = program_of(tmp_path, text)
-    [finding] = program.check().findings
-    assert program.simulate(finding).state("ticket")["end"] == end
+    [finding] = (each for each in program.check().findings if each.code == "PL3001")
+    sim = finding.witness.simulate()
+    assert sim.state("ticket")["end"] == end
+    if end == FAILED:
+        assert [each.body["route"]["then"] for each in sim.timeline() if each.kind == "decision"] == [
+            "next",
+            "exhausted",
+        ]
