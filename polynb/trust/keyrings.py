@@ -57,11 +57,16 @@ class SignedRings(NamedTuple):
 
 def require_anchor(manifest: Manifest) -> Anchor | None:
     """The anchor, once the manifest's rings are shown to follow from it. None for empty rings that never had one."""
+    return anchor_and_changes(manifest)[0]
+
+
+def anchor_and_changes(manifest: Manifest) -> tuple[Anchor | None, int]:
+    """With the number of signed changes to the rings, which may be more than the anchor has seen."""
     if find_anchor(manifest) is None and not any(manifest.rings):
-        return None
+        return None, 0
     anchor = anchored(manifest)
-    require_end(chain_from(anchor, manifest), manifest)
-    return anchor
+    require_end(chain := chain_from(anchor, manifest), manifest)
+    return anchor, len(chain.history.changes)
 
 
 def advance_anchor(manifest: Manifest, policies: Mapping[str, SignedPolicy]) -> None:

@@ -21,14 +21,13 @@ from polynb.runtime.kernel import DAY_MS, Kernel
 from polynb.runtime.loading.builds import Trusted, read_certified
 from polynb.runtime.loading.code import CertifiedCode
 from polynb.runtime.loading.loaded import Loaded
-from polynb.runtime.loading.project import is_production, require_unchanged
+from polynb.runtime.loading.project import require_unchanged
 from polynb.runtime.newest import Admitted, Signed
 from polynb.runtime.store import MEMORY, Store
 from polynb.trust.certificate import FILE, Certificate, verify
 from polynb.trust.errors import Refusal, within
 from polynb.trust.home import Folder, real
 from polynb.trust.keyfiles import private_key, public_key, read_trust
-from polynb.trust.keyrings import read_chain
 from polynb.trust.keys import Signer
 from polynb.trust.manifest import MANIFEST, Manifest, find_manifest, read_manifest
 
@@ -66,7 +65,7 @@ def load(
     manifest, folder = _located(build, project, anchor)
     trusted = _trusted(trust, manifest)
     built, certified = read_certified(folder, _path(certificate) if certificate else manifest.run.certificate, trusted)
-    files = require_unchanged(manifest, certified, built.model)
+    files, production, ring_changes = require_unchanged(manifest, certified, built.model)
     journal_signer = _signer(signer, manifest, certified)
 
     with ExitStack() as undo:
@@ -78,7 +77,7 @@ def load(
             built, opened, clock=clock or system_clock, rings=manifest.rings, escalation_timeout_ms=timeout_ms
         )
         kernel.transports = carriers
-        kernel.custody.project, kernel.custody.production = manifest.root, is_production(manifest)
+        kernel.custody.project, kernel.custody.production = manifest.root, production
         runtime = Loaded(
             kernel,
             certified,
@@ -92,7 +91,6 @@ def load(
             runtime.handle(kind, handler)
         if handlers is None:
             _bind_defaults(runtime, manifest)
-        ring_changes = len(read_chain(manifest).history.changes) if certified.anchor else 0
         signed = Signed(ring_changes, {each.scope: each.sequence for each in certified.policies})
         runtime._enter_service(Admitted(certified.anchor, signed, tuple(each.digest for each in built.model.modules)))
         undo.pop_all()

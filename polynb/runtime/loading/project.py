@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from polynb.diagnostics import Code
 from polynb.model.modules import Model
 from polynb.trust.acceptances import verify_acceptance
@@ -10,7 +12,7 @@ from polynb.trust.certificate import Certificate
 from polynb.trust.certificate_files import package_digest, placeholders, read_file
 from polynb.trust.digests import digest_of_bytes
 from polynb.trust.errors import Refusal
-from polynb.trust.keyrings import require_anchor
+from polynb.trust.keyrings import anchor_and_changes
 from polynb.trust.manifest import Manifest
 from polynb.trust.policies import signed_policies
 from polynb.trust.rings import rings_json
@@ -18,15 +20,21 @@ from polynb.trust.rings import rings_json
 _AGAIN = "put it back, or run `poly admit` again"
 
 
-def require_unchanged(manifest: Manifest, certificate: Certificate, model: Model) -> dict[str, bytes]:
-    """Gives the handler files, as the bytes that it verified."""
+class Unchanged(NamedTuple):
+    handlers: dict[str, bytes]  # as the bytes that were verified
+    production: bool
+    ring_changes: int
+
+
+def require_unchanged(manifest: Manifest, certificate: Certificate, model: Model) -> Unchanged:
     if certificate.test and not manifest.home.is_test:
         raise Refusal(
             "the certificate is marked `test`, as it was admitted with an anchor folder; "
             "load it with that same `anchor=`, or run `poly admit`"
         )
     _require_rings(manifest, certificate)
-    anchor = _anchor(manifest, certificate)
+    anchor, ring_changes = anchor_and_changes(manifest)
+    _require_same_anchor(anchor, certificate)
     # The admission key may be within an agent's reach, so people's signatures are verified again.
     signed_policies(manifest, model, anchor)
     for each in certificate.accepted:
@@ -41,12 +49,8 @@ def require_unchanged(manifest: Manifest, certificate: Certificate, model: Model
             fault = "is not installed" if found is None else "differs from the one that was certified"
             raise Refusal(f"the handler package `{name}` {fault}; {_AGAIN}", Code.HANDLER_CHANGED)
     handlers = certificate.handlers.items()
-    return {path: _unchanged(manifest, path, digest, "handler", Code.HANDLER_CHANGED) for path, digest in handlers}
-
-
-def is_production(manifest: Manifest) -> bool:
-    anchor = require_anchor(manifest)
-    return bool(anchor and anchor.production)
+    files = {path: _unchanged(manifest, path, digest, "handler", Code.HANDLER_CHANGED) for path, digest in handlers}
+    return Unchanged(files, bool(anchor and anchor.production), ring_changes if certificate.anchor else 0)
 
 
 def _unchanged(manifest: Manifest, path: str, digest: str, noun: str, code: Code) -> bytes:
@@ -66,12 +70,10 @@ def _require_rings(manifest: Manifest, certificate: Certificate) -> None:
         )
 
 
-def _anchor(manifest: Manifest, certificate: Certificate) -> Anchor | None:
-    anchor = require_anchor(manifest)
+def _require_same_anchor(anchor: Anchor | None, certificate: Certificate) -> None:
     if certificate.anchor not in (None, anchor and anchor.id):
         raise Refusal(
             "the certificate was admitted under another anchor than this project has here; "
             "`poly anchor export` and `poly anchor import` carry it over",
             Code.KEYRING_NOT_SIGNED,
         )
-    return anchor
