@@ -3,8 +3,9 @@ import logging
 import pytest
 from sqlalchemy import text
 
-from polynb.runtime import checks
+from polynb.runtime import checks, pending
 from polynb.runtime.claims import Verified
+from polynb.runtime.crashes import Commit
 from polynb.runtime.errors import RefusedDispatch
 from tests.sources.desk import desk
 
@@ -78,24 +79,36 @@ def test_only_a_sources_envelope_addresses_an_effect():
     assert rig.last("verdict")["reason"] == "envelope-origin"
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [
-        """update poly_intents set body = replace(body, '"ana"', '"eve"')""",
-        """update poly_intents set body = replace(body, '"Usd"', '"Eur"')""",
-        "update poly_events set at = at + 1 where step = 1",
-        "update poly_events set at = at + 1 where step = 2",
-        "update poly_events set hash = 'sha256:0' where seq = 0",
-    ],
-)
-def test_an_intent_whose_lineage_does_not_recompute_is_denied(damage):
+def damaged_after_a_timer(damage):
     rig = desk()
     rig.do("Later", ANA, amount=5)
     rig.clock.advance(HOUR)
     rig.run_until_idle(max_moves=1)
     sql(rig, damage)
+    return rig
+
+
+@pytest.mark.parametrize("change", ["at = at + 1 where step = 1", "hash = 'sha256:0' where seq = 0"])
+def test_an_intent_whose_origin_does_not_recompute_is_denied(change):
+    rig = damaged_after_a_timer(f"update poly_events set {change}")
     rig.run_until_idle()
     assert rig.last("verdict")["reason"] == "lineage"
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        """update poly_intents set body = replace(body, '"ana"', '"eve"')""",
+        """update poly_intents set body = replace(body, '"Usd"', '"Eur"')""",
+        "update poly_events set at = at + 1 where step = 2",
+    ],
+)
+def test_an_intent_that_differs_from_its_own_step_is_blocked_and_would_be_denied(damage):
+    rig = damaged_after_a_timer(damage)
+    assert [each.why for each in rig.run_until_idle()] == ["blocked"]
+    with rig.kernel.commit(Commit.VERDICT) as work:
+        [intent] = pending.all_intents(work.connection)
+        assert checks.stances(rig.kernel, work, intent)["origin"].reason == "lineage"
 
 
 POLICY = """

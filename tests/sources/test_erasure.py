@@ -54,12 +54,30 @@ def test_forgetting_leaves_no_byte_of_a_subject_or_of_what_was_derived(tmp_path)
     assert len(rig.audited().forgotten) > 10
 
 
+def test_an_answer_that_no_step_reads_is_erased_too():
+    rig = desk(
+        "  effect thank()",
+        '  decision sum(rows: Items) -> Content { provider "p"  timeout 5s  ok(r) -> Done()  failed -> Lost() }\n'
+        "  action Done()  action Lost()  on Done { asked' = true }  on Lost { asked' = true }  effect thank()",
+        "emit pick(rows)",
+        "emit pick(rows)  decide sum(rows)",
+        rows=ROWS,
+    )
+    rig.provide("p", lambda question: {"answer": f"In short, {question.items['rows'][0]['body']}"})
+    rig.do("Pick", rows=rig.get("LookAll"))
+    answer = rig.last("decision")["answer"]
+    assert rig.body(answer) == "In short, ANA-MARKER"
+    rig.forget(signed())
+    assert rig.body(answer) is None
+
+
 def test_no_stale_copy_stays_in_a_page_that_was_split(tmp_path):
-    rig, dice = desk(store=f"sqlite:{tmp_path / 'store'}"), random.Random(1)
+    """With this seed, `secure_delete` alone leaves copies in the unused parts of pages."""
+    rig, dice = desk(store=f"sqlite:{tmp_path / 'store'}"), random.Random(3)
     with rig.kernel.store.transaction() as connection:
         for _ in range(1500):
             who = dice.choice(["ana", "bo"])
-            body = f"{who.upper()}-MARKER" * (size := dice.randrange(1, 30)) + "." * (size % 7)
+            body = f"{who.upper()}-MARKER" * dice.randrange(1, 30) + "." * dice.randrange(20)
             content.put_body(connection, body, content.Taint(1, "member", (who, f"{who}-{dice.random()}")))
     rig.forget(signed())
     assert [marker in on_disk(tmp_path) for marker in (b"ANA-MARKER", b"BO-MARKER")] == [False, True]
@@ -181,5 +199,5 @@ def test_the_command_forgets_beside_a_running_host(tmp_path, monkeypatch):
         assert (said["bodies"], said["memories"], said["scrubbed"]) == (1, 1, True)
         assert said["record"]["subject"] == forget_subject(host.certificate.anchor, "ana") != signed().subject
         assert not any(b"ANA-MARKER" in file.read_bytes() for file in (root / ".poly").glob("store*"))
-    assert polynb.verify_journal(project=root).faults == polynb.replay(project=root).faults == []
+    assert polynb.verify_journal(project=root).faults == polynb.replay(project=root).faults == ()
     assert len(polynb.replay(project=root).forgotten) == 1

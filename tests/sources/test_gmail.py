@@ -8,6 +8,7 @@ import pytest
 from polynb.adapters.sources.gmail import GmailSource
 from polynb.adapters.standins import Gmail, OAuth, transport
 from polynb.adapters.vault import DevelopmentVault
+from polynb.runtime.capabilities import http
 from polynb.runtime.errors import PermanentError
 from polynb.runtime.sources.protocol import Key, SourceUnavailable
 from polynb.trust.errors import Refusal
@@ -205,3 +206,31 @@ def test_a_key_that_gmail_lacks_is_refused_until_it_is_explained(rig):
     with pytest.raises(Refusal, match=r"PL6408.*no key `folder`"):
         other.connect_source("mail", GmailSource(base_url=rig.gmail.url))
     other.connect_source("mail", GmailSource(base_url=rig.gmail.url, keys={"folder": "label"}))
+
+
+def test_the_stand_in_keeps_to_gmails_scopes_and_formats(rig):
+    mail = rig.gmail.receive("ana", "hello")
+    rig.bind("gmail.createDraft", drafter())
+    rig.do("Answer", who="ana", id=mail.thread)
+    reading, drafting = (request.bearer for request in rig.gmail.requests)
+
+    def call(token, path, body=None):
+        url, headers = f"{rig.gmail.url}/gmail/v1/users/me/{path}", {"authorization": f"Bearer {token}"}
+        return http.send(http.Request("POST" if body else "GET", url, headers, json.dumps(body).encode()))
+
+    assert call(reading, "threads").json() == {"threads": [{"id": mail.thread}]}
+    assert base64.urlsafe_b64decode(call(reading, f"messages/{mail.id}?format=raw").json()["raw"]) == mail.raw
+    assert call(reading, "messages?labelIds=SPAM").json() == {}
+    refused = [
+        call("unknown", "messages"),
+        call(drafting, "messages"),
+        call(reading, "drafts", {"message": {"raw": "eA"}}),
+        call(reading, f"threads/{mail.thread}?format=raw"),
+        call(reading, "history"),
+        call(drafting, "drafts", {"message": {"raw": "not base64"}}),
+    ]
+    assert [each.json()["error"]["code"] for each in refused] == [401, 403, 403, 400, 400, 400]
+    [draft] = call(drafting, "drafts").json()["drafts"]
+    assert call(drafting, "drafts/send", {"id": draft["id"]}).ok
+    assert (rig.gmail.drafts("ana"), len(rig.gmail.sent("ana"))) == ([], 1)
+    assert rig.source.envelope("ana", Key("thread", mail.thread))["to"] == "sender@example.com"

@@ -47,7 +47,7 @@ def forget(kernel: Kernel, given: object, subject: str | None) -> Forgotten:
         with kernel.commit(Commit.APPROVAL) as work:
             kernel.require_newest(work.connection, only_rings=True)
             subject = _named(kernel, work.connection, record, subject)
-            _use_up(work.connection, record)
+            work.connection.execute(insert(schema.records), _once(record) | {"record": json_text(record)})
             erased, dropped = _erase(work.connection, subject)
             _drop_leases(kernel, work, subject, erased)
             for name in outside:
@@ -87,10 +87,6 @@ def _once(record: Record) -> dict[str, str]:
 def _require_unused(connection: Connection, record: Record) -> None:
     if connection.execute(select(schema.records).filter_by(**_once(record))).first():
         raise Refusal("this `forget` was carried out before, and a record counts once")
-
-
-def _use_up(connection: Connection, record: Record) -> None:
-    connection.execute(insert(schema.records), _once(record) | {"record": json_text(record)})
 
 
 def _erase(connection: Connection, subject: str) -> tuple[set[str], int]:
