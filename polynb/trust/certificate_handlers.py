@@ -10,8 +10,9 @@ from polynb.model.modules import Model
 
 
 def handled_kinds(model: Model) -> list[str]:
-    """The runtime itself retrieves and remembers."""
-    effects = (effect for machine in model.machines.values() for effect in machine.effects)
+    """The runtime itself retrieves and remembers, and a channel's adapter sends."""
+    machines = (each for each in model.machines.values() if not model.module(each.module).expands)
+    effects = (effect for machine in machines for effect in machine.effects)
     return list(dict.fromkeys(each.kind for each in effects if not (each.retrieves or each.remembers)))
 
 
@@ -27,6 +28,8 @@ def require_kind(model: Model, kind: object) -> None:
         why = did_you_mean(kind, kinds) or (f"the kinds are {', '.join(kinds)}" if kinds else "the program has none")
     elif effect.kind in kinds:
         why = f"the effect `{effect.name}` has the kind {effect.kind!r}"
+    elif not (effect.asks or effect.retrieves or effect.remembers):
+        why = "a channel's adapter sends, so call `connect_channel`"
     else:
         why = "a provider answers a decision" if effect.asks else "the runtime itself retrieves and remembers"
     raise ValueError(f"{kind!r:.80} is no kind of effect that takes a handler; {why}")

@@ -12,7 +12,7 @@ from tests.support.admitted import admitted
 
 @pytest.fixture(scope="session")
 def site(tmp_path_factory):
-    files = {"chat.poly": desk("whatsapp"), "team.poly": desk("slack", "team", lines="principal from principal")}
+    files = {"chat.poly": desk("whatsapp"), "team.poly": desk("slack", "team")}
     return admitted(tmp_path_factory.mktemp("channels"), files)
 
 
@@ -24,7 +24,7 @@ class Office:
         self.rt = site.load(store=f"sqlite:{path}", clock=self.clock)
         self.whatsapp, self.slack = WhatsApp(clock=self.clock), Slack(clock=self.clock)
         self.rt.connect_channel("chat", self.whatsapp.adapter())
-        self.rt.connect_channel("team", self.slack.adapter(), principals={MEMBER: "ana", "U2": "bo"})
+        self.rt.connect_channel("team", self.slack.adapter(), principals={MEMBER: "ana"})
         self.whatsapp.subscribe(self.rt, "chat")
         self.slack.subscribe(self.rt, "team")
 

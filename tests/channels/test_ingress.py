@@ -1,5 +1,6 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -114,6 +115,45 @@ def test_a_message_that_finds_no_room_keeps_its_action_id_and_an_opt_out_needs_n
     assert line.talk("c", id="c")[2:] == ("accepted", None, False)
     assert [sent[1] for sent in line.own.sent] == ["a", "b", "c"]
     assert [line.hear(event=each).outcome for each in ("Plain", "Help", "OptOut")] == ["accepted"] * 3
+
+
+def test_an_ended_application_has_no_retries_asked_for():
+    ending = (
+        desk("sms").replace("service machine", "machine").replace("action Start()", "terminal open  action Start()")
+    )
+    rig = Rig(ending)
+    rig.connect_channel("chat", Own("sms"))
+    arrivals = [rig.receive_message("chat", Inbound(each, PHONE)) for each in "abc"]
+    assert arrivals[-1][2:4] == ("rejected", "backlog")
+
+
+def test_the_host_enables_an_endpoint_that_failed_three_times():
+    line = Line("webhook")
+    line.own.fails = PermanentError
+    for _ in range(4):
+        line.talk()
+    assert [step["data"] for step in line.steps("Barred")] == [{"reason": "endpoint-disabled"}]
+    assert [line.enable_endpoint("chat", PHONE) for _ in range(2)] == [True, False]
+    line.own.fails = None
+    line.talk("again")
+    assert line.own.sent == [(PHONE, "again", None)]
+    with pytest.raises(RefusedDispatch, match="no thread"):
+        line.enable_endpoint("chat", "2")
+    with pytest.raises(ValueError, match="only a `webhook`"):
+        Line("sms").enable_endpoint("chat", PHONE)
+
+
+def test_an_application_answers_on_a_second_channel():
+    text = (Path(__file__).parents[1] / "cases/channels/answer-on-another-channel.poly").read_text()
+    rig = Rig(text.replace("on Heard {", "on Heard(body) {").replace("template(body: none)", "template(body: body)"))
+    first, second = rig.kernel.build.written[0].channels
+    adapters = {each.name: Own(each.kind) for each in (first, second)}
+    for name, adapter in adapters.items():
+        rig.connect_channel(name, adapter)
+    rig.start_thread(second.name, "ops", instance=rig.start_thread(first.name, PHONE))
+    rig.receive_message(first.name, Inbound("m", PHONE, WORDS))
+    rig.run_until_idle()
+    assert [sent[:2] for sent in adapters[second.name].sent] == [("ops", WORDS)]
 
 
 def test_one_message_from_many_threads_at_once_takes_one_step():

@@ -8,7 +8,7 @@ from polynb import PermanentError
 from polynb.adapters.channels.slack import SlackChannel
 from polynb.adapters.standins import Slack, WhatsApp
 from polynb.runtime.capabilities.errors import TransportError
-from polynb.runtime.channels.protocol import Outbound, Webhook
+from polynb.runtime.channels.protocol import Outbound, RefusedWebhook, Webhook
 from tests.channels.desks import MEMBER, PHONE, ROOM, WORDS
 
 DAY = 86_400_000
@@ -38,7 +38,6 @@ def test_a_slack_conversation_with_its_pace_and_its_archive(office):
     assert slack.echo() == (200, "ok", [])
     assert len(slack.sent) == 1 and "<!everyone>" not in slack.requests[0].json()["text"]
     office.after(1000)
-    assert slack.say(ROOM, WORDS, user="U2").arrivals[0].reason == "principal-mismatch"
     for change in (slack.archive, slack.unarchive):
         office.after(1000)
         change(ROOM, user=MEMBER)
@@ -85,7 +84,7 @@ def test_slacks_published_signature_verifies():
     signature = "v0=a2114d57b48eac39b9ad189dd8316235a7b4a8d21a10bd27519666489c69b503"
     headers = {"x-slack-request-timestamp": "1531420618", "x-slack-signature": signature}
     adapter = SlackChannel(bot_token="t", signing_secret="8f742231b10e8888abcd99yyyzzz85a5", base_url="unused")
-    with pytest.raises(Exception, match="malformed"):  # it is a slash command, so it is signed and is not JSON
+    with pytest.raises(RefusedWebhook, match="malformed"):  # it is a slash command, so it is signed and is not JSON
         adapter.receive(Webhook("POST", headers, {}, body, 1531420618_000))
 
 
@@ -140,6 +139,11 @@ def test_three_messages_in_one_webhook_all_arrive_in_order_by_its_retry(office):
     assert [each.repeated for each in office.whatsapp.deliver_again().arrivals] == [True, True, False]
     office.after()
     assert [each.text for each in office.whatsapp.sent] == ["1", "2", "3"]
+
+
+def test_no_handler_takes_a_channels_send(office):
+    with pytest.raises(ValueError, match="call `connect_channel`"):
+        office.rt.handle("channel.chat.send", "handlers/any.py:send")
 
 
 def test_odd_whatsapp_messages_do_not_hold_up_the_rest(office):

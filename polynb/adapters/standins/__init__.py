@@ -1,3 +1,5 @@
+"""Real HTTP servers on 127.0.0.1 that stand in for outside services, for tutorials and tests."""
+
 from polynb.adapters.standins.gmail import Gmail
 from polynb.adapters.standins.oauth import OAuth
 from polynb.adapters.standins.routing import transport

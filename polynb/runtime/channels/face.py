@@ -8,7 +8,7 @@ from inspect import iscoroutinefunction
 
 from polynb.model.modules import Channel
 from polynb.runtime import hosting
-from polynb.runtime.channels import starting, threads
+from polynb.runtime.channels import operating, threads
 from polynb.runtime.channels.connected import Connected, require_fit
 from polynb.runtime.channels.protocol import Adapter, Arrival, Inbound, Principals, Received, Webhook
 from polynb.runtime.endings import Attempt, Declined, Ending
@@ -68,7 +68,11 @@ class Channels:
         With `instance`, the thread belongs to that application, and none is created.
         """
         named = threads.channel_named(self._kernel.build, channel)
-        return starting.start(self._kernel, named, address, instance, scope)
+        return operating.start(self._kernel, named, address, instance, scope)
+
+    def enable_endpoint(self, channel: str, address: str) -> bool:
+        """Lets a `webhook` thread send again after three failures in a row. False if it was not disabled."""
+        return operating.enable(self._kernel, threads.channel_named(self._kernel.build, channel), address)
 
     @cached_property
     def _channels(self) -> dict[str, Connected]:

@@ -79,7 +79,7 @@ class Ingress(NamedTuple):
             return self._note(message, Arrival(message.action_id, id_, "deferred", "other-build"))
         if channel.fixes_principal and thread and thread.principal not in (None, message.claims["principal"]):
             return self._refuse(message, id_, "principal-mismatch")
-        if self._finds_no_room(conversation, message):
+        if application.status == "live" and self._finds_no_room(conversation, message):
             return self._note(message, Arrival(message.action_id, id_, "deferred", "backlog"))
         step = self._step(conversation, message)
         return Arrival(message.action_id, id_, step["result"], step["reason"])

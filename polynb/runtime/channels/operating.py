@@ -1,9 +1,11 @@
-"""Starts a thread for the host, before anyone has written in."""
+"""What a host may do to a thread: start it before anyone has written in, and enable its endpoint again."""
 
 from __future__ import annotations
 
+from polynb.model.domains import Input
 from polynb.model.modules import Channel
 from polynb.runtime import arrivals, hosting
+from polynb.runtime.cascade import Delivery
 from polynb.runtime.channels import threads
 from polynb.runtime.channels.connected import require_address
 from polynb.runtime.channels.ingress import Ingress
@@ -28,6 +30,20 @@ def start(kernel: Kernel, channel: Channel, text: str, instance: str | None, sco
         # Raised after the commit, since a rejected step is journaled like any other.
         message = f"{application.id!r} rejected `{channel.starts}` as {step and step['reason']!r}"
         raise RefusedDispatch("thread-not-started", message)
+
+
+def enable(kernel: Kernel, channel: Channel, text: str) -> bool:
+    if "Enable" not in kernel.build.machines[channel.conversation].actions:
+        raise ValueError(f"`{channel.name}` is of the kind {channel.kind!r}, and only a `webhook` is ever disabled")
+    require_address(text)
+    address = threads.Address.on(kernel.build, kernel.store, channel, text)
+    with hosting.audited(kernel, "enable-endpoint"), kernel.commit(Commit.STEP) as work:
+        if (thread := threads.find(work.connection, thread=address.thread)) is None:
+            raise RefusedDispatch("unknown-thread", f"this address has no thread on `{channel.name}`")
+        if kernel.build.of(conversation := work.known(thread.conversation)) is None:
+            raise hosting.outdated(conversation.id)
+        step = kernel.steps.take(work, Delivery(conversation, Input("Enable", {}, None), "host"), None)
+    return bool(step["result"] == "accepted")
 
 
 def _application(ingress: Ingress, address: threads.Address, instance: str | None, scope: str | None) -> Run:
