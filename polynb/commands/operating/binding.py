@@ -35,6 +35,8 @@ def bind(runtime: Loaded, manifest: Manifest, flagged: Iterable[str]) -> tuple[d
         except (TypeError, ValueError) as error:
             raise Refusal(str(error)) from error
     asked = (each.kind for machine in model.machines.values() for each in machine.decisions)
+    sent = (model.machines[each.conversation].effect("send").kind for m in model.modules for each in m.channels)
+    unbound |= dict.fromkeys(sent, "no adapter serves its channel; a script connects one")
     return bound, unbound | dict.fromkeys(asked, "no provider answers it")
 
 
