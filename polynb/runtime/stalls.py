@@ -56,7 +56,7 @@ def marked(kernel: Kernel, waiting: Iterable[Waiting]) -> list[Waiting]:
 
 def _other_build(kernel: Kernel, work: Work, waiting: Waiting) -> str | None:
     message = pending.find_intent(work.connection, waiting.id) if waiting.kind == "send" else None
-    for id_ in filter(None, (waiting.instance, message and message.to)):
+    for id_ in filter(None, (waiting.instance, message.to if message else None)):
         if (run := work.run(id_)) and run.machine and kernel.build.of(run) is None:
             return newest.why_other_build(work.connection, id_)
     return None

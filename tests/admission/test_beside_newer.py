@@ -119,8 +119,7 @@ def test_each_side_of_an_upgrade_is_told_its_own_remedy(tmp_path):
     site = site_with(tmp_path, LAX)
     with site.load() as old:
         ask(old, "early")
-        site.write({"bell.poly": BELL.replace("rung : bool = false", "rung : bool = false  new : bool = false")})
-        assert site.admit()
+        admit_again(site, {"bell.poly": BELL.replace("rung : bool = false", "rung : bool = false  new : bool = false")})
         with site.load() as new:
             late = new.create("Bell", id="late")
             with pytest.raises(RefusedDispatch, match="restart this process"):

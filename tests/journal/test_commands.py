@@ -1,6 +1,7 @@
 """A user with only the command line: dispatch, run, upgrade, verify and replay."""
 
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -181,14 +182,14 @@ module till
 enum Role { Clerk, Boss }
 claims Staff { id: Principal, role: Role }
 machine Till {
-  state { n : 0..1 = 0 }
-  action Count(more: int check {0})
+  state { n : 0..1 = 0  open : bool = false }
+  action Count()
   action Open()
   action Got(sum: 0..1)
   action Lost()
   effect weigh() { class reversible  labels { egress:external }  ok(r) -> Got(r.sum)  failed -> Lost() }
-  on Count(more) { n' = n + more }
-  on Open by who: Staff { emit weigh() }
+  on Count { n' = n + 2 }
+  on Open by who: Staff { require !open else reject "open"  open' = true  emit weigh() }
   on Got(sum) { n' = sum }
   on Lost { n' = 0 }
 }
@@ -198,9 +199,11 @@ machine Till {
 def test_the_commands_say_what_happened_and_what_mends_it(poly):
     (poly.root / "till.poly").write_text(TILL)
     (poly.root / "handlers" / "till.py").write_text("def weigh(payload, caps, ctx):\n    return {'sum': 'x'}\n")
+    for finding in re.findall(r"poly accept (\w+)", poly("admit", exit=2)):
+        poly("accept", finding)
     assert "Restart each process" in poly("admit")
     assert "unknown-action" in poly("dispatch", "t", "Opn", "--create", "Till", exit=2)
-    assert "ill-typed" in poly("dispatch", "t", "Count", "--create", "Till", exit=2)
+    assert "ill-typed" in poly("dispatch", "t", "Got", "--create", "Till", exit=2)
     assert "the store has no instance" in poly("dispatch")
     said = poly("dispatch", "t", "Open", "--create", "Till", "--by", poly.person, "--action-id", "a")
     assert f"{poly.person} lacks: `role`" in said
@@ -211,7 +214,9 @@ def test_the_commands_say_what_happened_and_what_mends_it(poly):
     poly("admit")
     assert "accepted" in poly("dispatch", "t", "Open", "--by", poly.person)
     assert "`sum` of its result is missing or ill-typed" in poly("run", "--until-idle")
-    assert "would take `n` of Till out of its type" in poly("dispatch", "t", "Count", "--data", '{"more": 5}')
+    again = ("dispatch", "t", "Count", "--action-id", "last")
+    assert "would take `n` of Till out of its type" in poly(*again)
+    assert poly(*again, "--json")["fault"]["code"] == "PL3102"
 
 
 def test_keys_that_are_missing_or_renamed(poly, tmp_path, monkeypatch):

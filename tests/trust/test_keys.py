@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from polynb.trust.errors import Refusal
 from polynb.trust.founding import init
-from polynb.trust.keyfiles import read_trust
+from polynb.trust.keyfiles import ANY_ID, read_trust
 from polynb.trust.keyrings import require_anchor
 from polynb.trust.leaks import refuse_secrets
 from polynb.trust.manifest import read_manifest
@@ -167,7 +167,7 @@ def test_a_key_in_a_file_is_the_same_ring_whatever_editor_saved_it(lamp):
     manifest = lamp.read() | {"people": [ada | {"publicKey": "file:ada.pem"}]}
     Path("poly.json").write_text(json.dumps(manifest, indent=1), encoding="utf-8-sig", newline="\r\n")
     lamp.ok("admit")
-    assert list(read_trust(Path("ada.pem"))) == ["ada"]
+    assert list(read_trust(Path("ada.pem"))) == [ANY_ID]
     Path("ada.pem").write_text(lamp.json("keygen", "bot")["entry"]["publicKey"])
     assert "gets another public key" in lamp.refused("admit")
 

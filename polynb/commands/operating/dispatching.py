@@ -78,13 +78,13 @@ def dispatch(
             remark = f"a repeat: this action id took step {step.seq}, as `{first['action']}`, and no step was taken now"
         elif step.reject_reason == "claims-unverified":
             remark = remarks.on_claims(runtime._kernel, id, action, credentials)
+    remark = remark and lines_of([remark])
     if json:
         result = {"stepKind": step.step_kind, "rejectReason": step.reject_reason, "seq": step.seq, "state": step.state}
-        more = {"repeat": first is not None, "fault": fault}
-        return Outcome(json_text({"instance": id, "actionId": action_id, **result, **more}))
+        return Outcome(json_text({"instance": id, "actionId": action_id, **result, "fault": fault}), remark=remark)
     kind = " ".join(filter(None, (step.step_kind, step.reject_reason)))
     line = f"{id}  step {step.seq}  {kind}  {state_text(step.state)}"
-    return Outcome(lines_of([line]), remark=remark and lines_of([remark]))
+    return Outcome(lines_of([line]), remark=remark)
 
 
 def _require(needed: str | None, name: str, others: Mapping[str, object]) -> None:
