@@ -90,7 +90,8 @@ class Build:
         """A message has no claims, except that a handler bound to a channel gets those of the person who wrote in."""
         source, receiver = self.of(sender), self.of(target)
         channel = source.module.expands if source else None
-        if not channel or not receiver or action not in (channel.message, *channel.receipts):
+        # The other two receipts follow an outcome, which in the checked configuration passes no claims on.
+        if not channel or not receiver or action not in (channel.message, channel.receipts[1]):
             return None
         handler = receiver.actions[action].handler
         if not handler or not handler.claims or lineage["run"] != sender.id or not lineage["claims"]:
