@@ -42,6 +42,14 @@ def test_it_holds_every_kind_of_event_and_no_secret(kept):
     assert [each for each in (b"PRIVATE KEY", b"/tmp", b"/home") if each in Path(kept.path).read_bytes()] == []
 
 
+def test_once_opened_it_has_each_table_and_column_of_a_new_store(kept, tmp_path):
+    new = Copy(tmp_path / "new.sqlite")
+    for each in (kept, new):
+        Store(each.address).close()
+    columns = "select t.name, c.name from sqlite_master t, pragma_table_info(t.name) c order by 1, 2"
+    assert kept.sql(columns) == new.sql(columns)
+
+
 def test_it_verifies_and_replays(kept, number):
     verified, replayed = reports(kept, number)
     assert (verified.verdict, verified.chains, verified.events) == ("CLEAN", 20, 143)
@@ -51,7 +59,7 @@ def test_it_verifies_and_replays(kept, number):
 def test_its_waiting_work_goes_on(kept, number):
     admitted = certificate.verify((FORMATS / str(number) / "certificate.json").read_bytes(), TRUST)
     store, clock = Store(kept.address), ManualClock(START_MS + 98 * 3_600_000)
-    build, rings, _ = kept_builds(store, TRUST)(admitted.digest)
+    build, rings, *_ = kept_builds(store, TRUST)(admitted.digest)
     with Runtime(kernel := Kernel(build, store, clock=clock, rings=rings), signer=key("ledger")) as rt:
         first = rt.dispatch("paid", "Place", {"note": None, "large": True}, action_id="place-paid")
         assert (first.seq, first.state["stage"], rt.state("paid")["stage"]) == (1, "Asking", "Paid")

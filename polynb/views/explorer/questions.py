@@ -8,12 +8,13 @@ import msgspec
 
 from polynb.views.explorer import saved
 from polynb.views.explorer.atlas import Atlas
+from polynb.views.explorer.part import Part
 
 if TYPE_CHECKING:
     from polynb.checker.space import StateSpace
 
 
-class Question(saved.Part, frozen=True):
+class Question(Part, frozen=True):
     """For a picture; or else for the refusals in a numbered state, or after a step of a witness."""
 
     machine: str
