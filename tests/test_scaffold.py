@@ -76,6 +76,12 @@ def test_what_is_written_checks(edits):
     assert check().exit_code == 0
 
 
+def test_a_currency_is_the_same_in_any_case():
+    scaffold()
+    Path("prices.json").write_text(Path("prices.json").read_text().replace("USD", "usd"))
+    assert check().exit_code == 0
+
+
 @pytest.mark.parametrize("kept", GIVEN)
 def test_a_file_that_exists_is_kept_and_gives_its_model_to_all_that_are_tied_to_it(kept):
     Path(kept).write_text(GIVEN[kept])

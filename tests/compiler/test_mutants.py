@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from polynb.compiler import Source, compile_sources
 from polynb.compiler.types import INVALID, NONE
 from polynb.diagnostics import Severity
 from polynb.model.modules import Model
@@ -73,8 +74,9 @@ def assert_sound(compilation):
 @pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
 def test_known_programs_are_refused_only_if_they_say_so(path):
     text = path.read_text(encoding="utf-8")
-    compilation = compiled(text)
-    assert (compilation.model is None) == ("// expected: REFUSED" in text)
+    compilation = compile_sources([Source(path.name, text, path.parent)])
+    # PL6001 comes from the check of a policy, which needs the model.
+    assert (compilation.model is None) == ("// expected: REFUSED" in text and "REFUSED PL6001" not in text)
     assert_sound(compilation)
 
 

@@ -14,7 +14,12 @@ SEARCHED = [
     for path in sorted(CASES.rglob("*.poly"))
     if read_header(path).verdict != "REFUSED" and not read_header(path).options
 ]
-ALONE = [path for path in SEARCHED if path.parent.name not in ("compose", "channels")]
+ALONE = [
+    path
+    for path in SEARCHED
+    if path.parent.name not in ("compose", "channels", "flow", "policies")
+    and machines(path.read_text(encoding="utf-8"))
+]
 
 
 def trace(inputs):

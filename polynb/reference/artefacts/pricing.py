@@ -37,7 +37,7 @@ def budget(node: tree.Budget, _: Names) -> Described:
     caps = [
         Described(
             "Cap",
-            currency=cap.currency.text,
+            currency=cap.currency.text.upper(),
             amount=1000 * thousandths(cap.amount),
             period=cap.period,
             per_scope=cap.per_scope,
@@ -59,7 +59,8 @@ def priced_call(line: tree.TierLine | tree.PricesLine, purse: str, names: Names,
         digest=_digest(file),
         per_million_tokens=Unordered("0", [list(rate) for rate in rates.items()]),
         placeholder=file.get("placeholder", False),
-        **{part: file[part] for part in ("provider", "model", "currency")},
+        **{part: file[part] for part in ("provider", "model")},
+        currency=file["currency"].upper(),
     )
     limits = {"max_input_tokens": most_in, "max_tokens": most_out}
     return Described("PricedCall", prices=prices, budget=purse, reservation=-(-worst // MILLION), **limits)
