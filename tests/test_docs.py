@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+import polynb
 from tests.support.known_answers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,6 +22,12 @@ def test_each_link_and_each_import_of_polynb_leads_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], path
     for statement in re.findall(r"^from polynb[\w.]* import [\w, ]+", text, re.MULTILINE):
         exec(statement, {})
+
+
+@pytest.mark.parametrize("name", ["sources", "credentials", "policies"])
+def test_the_program_that_opens_a_page_is_clean(name):
+    text = re.search(r"```poly\n(.*?)```", (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8"), re.DOTALL)[1]
+    assert polynb.Program.from_source(text).check().verdict == "CLEAN"
 
 
 def test_the_readme_lists_each_page():

@@ -57,6 +57,12 @@ def judge(running: Running, id_: str, state: State, input_: Input, *, content_pr
     return result if content_present or before_content else Result("rejected", "content-missing", state)
 
 
+def _in_conversation(running: Running, delivery: Delivery) -> bool:
+    """Such a message is taken even if its body was erased on the way, lest its thread wait for it for ever."""
+    heard = (each.message for each in running.module.channels if each.application == running.machine.qualified)
+    return delivery.via == "message" and (running.module.expands is not None or delivery.input.action in heard)
+
+
 def newborn(build: Build, id_: str, machine: str, scope: str, ties: Ties, overrides: State | None = None) -> Run:
     running = build.machines[machine]
     state = running.machine.initial | (overrides or {})
@@ -93,7 +99,10 @@ class Cascade:
         if run.status == "poisoned":
             result = Result("rejected", "poisoned", pre)
         else:
-            present = content.all_present(self._work.connection, running.actions[input_.action].parameters, input_.data)
+            parameters = running.actions[input_.action].parameters
+            present = _in_conversation(running, delivery) or content.all_present(
+                self._work.connection, parameters, input_.data
+            )
             result = judge(running, run.id, pre, input_, content_present=present)
         if depth and result.kind == "unhandled":
             raise Cut("PL5102", f"its cascade delivers `{input_.action}`, which has no handler")

@@ -6,6 +6,7 @@ import pytest
 
 from polynb import PermanentError, Refusal, RefusedDispatch
 from polynb.runtime.channels.protocol import Inbound
+from polynb.runtime.journal import replay, trusting
 from polynb.runtime.sources.erasure import forget_subject
 from polynb.trust import records
 from tests.channels.desks import PHONE, WORDS, Line, Own, desk
@@ -195,6 +196,21 @@ def test_a_forgotten_address_leaves_the_disk_and_a_send_to_it_fails(subject, tmp
     line.talk("back")
     assert line.own.sent[-1] == (PHONE, "back", None)
     line.close()
+
+
+@pytest.mark.parametrize("moves", [0, 1])
+def test_a_forget_that_overtakes_a_message_or_its_reply_leaves_the_thread_open(moves):
+    line = Line("sms", principals={PHONE: "ana"})
+    application = line.talk("first").instance
+    for round_ in range(3):
+        line.receive_message("chat", Inbound(f"late-{round_}", PHONE, WORDS, verified=True))
+        line.run_until_idle(max_moves=moves)
+        line.forget(records.sign("forget", forget_subject(None, "ana"), PERSON, str(round_)))
+        assert line.run_until_idle() == []
+    assert line.state(f"{application}/chat")["pending"] == 0
+    line.talk("back")
+    assert [body for _, body, _ in line.own.sent] == ["first", "back"]
+    assert replay(line.kernel.store, trusting(line.kernel.build, rings=line.kernel.rings)).faults == ()
 
 
 def test_a_policy_reads_the_recipient_and_the_kind_of_message():

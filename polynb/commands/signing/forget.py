@@ -47,6 +47,8 @@ def forget(
         f"{record.by} had {subject} forgotten; bodies erased: {done.bodies}, memories: {done.memories}",
         *(f"  the source {name} will be told when a host next connects or asks it" for name in done.untold),
     ]
+    if not done.bodies and not done.memories:
+        lines.append("  the store held nothing of this subject: it was erased before, or the name is misspelt")
     if not done.scrubbed:
         lines.append("  another process was using the store, whose files may still hold the bytes; run this again")
     return said(lines, json, record=record, **done._asdict())
