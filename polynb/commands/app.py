@@ -27,9 +27,9 @@ def _commands(first: str | None) -> dict[str, Command]:
     """By the words that call each. A check does not wait for the others to load."""
     if first in _CHECKING:
         return _CHECKING
-    from polynb.commands import admitting, operating, signing
+    from polynb.commands import admitting, authoring, operating, signing
 
-    return _CHECKING | admitting.COMMANDS | operating.COMMANDS | signing.COMMANDS
+    return _CHECKING | authoring.COMMANDS | admitting.COMMANDS | operating.COMMANDS | signing.COMMANDS
 
 
 def _app(commands: dict[str, Command]) -> App:

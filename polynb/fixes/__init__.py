@@ -1,0 +1,1 @@
+"""Typed fixes: which a diagnostic offers, and what each does to a source."""

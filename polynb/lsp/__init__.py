@@ -1,0 +1,1 @@
+"""`poly lsp`: the language server."""

@@ -1,0 +1,1 @@
+"""`poly mcp`: the commands, as tools for an agent."""
