@@ -36,6 +36,7 @@ class Document(Struct, frozen=True):
     folder: Path | None = None
     places: tuple[Place, ...] = ()  # one for each line, when the text is pieced together from several cells
     faults: tuple[Diagnostic, ...] = ()  # why it cannot be compiled at all
+    embedded: bool = False  # `text` was translated from Python, so no edit of it can be written back
 
     @property
     def label(self) -> str:
