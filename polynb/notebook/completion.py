@@ -2,23 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from IPython.core.completer import CompletionContext, SimpleCompletion, SimpleMatcherResult, context_matcher
 from IPython.core.interactiveshell import InteractiveShell
 
 from polynb.diagnostics import Code, Verdict
-from polynb.notebook.declared import Declared, declared_in
-from polynb.notebook.reading import DECLARATIONS, MEMBERS, MODULE, read_loosely
+from polynb.editing.completing import complete_line, names_of, words_at
+from polynb.editing.reading import DECLARATIONS, MEMBERS, MODULE
+from polynb.editing.suggestions import Suggestion
 from polynb.notebook.session import VIEWS
-from polynb.notebook.suggestions import Suggester, Suggestion
 from polynb.project.cell_line import BadCellLine, CellLine, read_cell_line
 from polynb.project.cells import Notebook
 from polynb.project.outline import module_name, outline
 
 _IDENTIFIER = "polynb.cells"
 _MAGIC = re.compile(r"\s*%%poly(?=\s)(?P<line>.*)")
-_IN_STRING_OR_COMMENT = re.compile(r'(?:[^"/]|/(?!/)|"(?:[^"\\]|\\.)*+")*+(?:"|//)')
 _OPTIONS = [
     f"--{name.removeprefix('bind_').replace('_', '-')}" for name in CellLine.__struct_fields__ if name != "module"
 ]
@@ -60,13 +58,11 @@ def complete(cell: str, cursor: int, notebook: Notebook) -> tuple[str, list[Sugg
         return prefix, [each for each in _options(flag, prefix, notebook) if each[0].startswith(prefix)]
     body, cursor = cell[magic.end() :].replace("\r", " "), cursor - magic.end()
     line = body[body.rfind("\n", 0, cursor) + 1 : cursor]
-    prefix = re.split(r"[^\w$]", line)[-1]
-    if _IN_STRING_OR_COMMENT.match(line):
-        return prefix, []
-    if line.split()[:1] == ["use"] and len(line.split()) == 1 + bool(prefix) and line.strip() != prefix:
-        prefix = line.split()[-1] if prefix else ""
-        return prefix, [(module, "module") for module in notebook.snapshot() if module.startswith(prefix)]
-    return prefix, _in_body(_read_line(magic["line"]), body, cursor - len(prefix), prefix, notebook)
+    return complete_line(
+        line,
+        notebook.snapshot,
+        lambda prefix: _in_body(_read_line(magic["line"]), body, cursor - len(prefix), prefix, notebook),
+    )
 
 
 def _options(flag: str, prefix: str, notebook: Notebook) -> Iterator[Suggestion]:
@@ -77,7 +73,7 @@ def _options(flag: str, prefix: str, notebook: Notebook) -> Iterator[Suggestion]
             yield from (("auto", "value"), ("full", "value"))
         case "--into":
             for module, text in notebook.snapshot().items():
-                yield from ((f"{module}.{each.name}", "machine") for each in _names_of(text) if each.kind == "machine")
+                yield from ((f"{module}.{each.name}", "machine") for each in names_of(text) if each.kind == "machine")
         case _ if flag == "--expect" or (flag in {*Verdict, *Code} and prefix[:1].isupper()):
             yield from ((str(word), "value") for word in (*Verdict, *Code))
         case _ if flag == "--quiet" or not flag.startswith("--"):
@@ -95,25 +91,7 @@ def _in_body(line: CellLine, body: str, start: int, prefix: str, notebook: Noteb
     # A fragment is read beside its machine's whole module.
     cell = notebook.read(line, "" if line.into else body)
     machine = line.into.rpartition(".")[2] if line.into else None
-    root = MEMBERS if line.into else DECLARATIONS
-    # Neither the word being typed, nor a local name that comes after it, is a suggestion.
-    names = declared_in([stack for stack in read_loosely(body, root) if stack[2].start != start], machine)
-    stacks = read_loosely(body[:start], root)
-    names = [each for each in names if each.kind != "local"]
-    names += (each for each in declared_in(stacks, machine) if each.kind == "local")
-    names += _names_of(cell.document.text) if line.into else ()
-    used = outline(cell.document.text).uses
+    roots = [MEMBERS] if line.into else [DECLARATIONS] if line.module else [MODULE, DECLARATIONS]
     texts = {module_name(document.text): document.text for document in notebook.project_of(cell).documents}
-    modules = {module: _names_of(texts.get(module, "")) for module in used}
-    suggester = Suggester(stacks, names, modules, machine)
-    starts_line = not body[body.rfind("\n", 0, start) : start].strip()
-    if stacks:
-        return suggester.at(stacks[-1], prefix, starts_line=starts_line)
-    roots = [root] if line.into or line.module else [MODULE, root]
-    return [found for each in roots for found in suggester.at(each, prefix, starts_line=False)]
-
-
-@lru_cache(maxsize=32)
-def _names_of(text: str) -> list[Declared]:
-    text = text.replace("\r", "\n")
-    return [each for each in declared_in(read_loosely(text, MODULE)) if each.opened_at is None]
+    used = {module: texts.get(module, "") for module in outline(cell.document.text).uses}
+    return words_at(body, start, prefix, used, roots, machine, cell.document.text if line.into else "")

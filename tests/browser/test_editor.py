@@ -4,7 +4,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from polynb.notebook.reading import MODULE, read_loosely
+from polynb.editing.reading import MODULE, read_loosely
 from polynb.syntax import KEYWORDS
 
 CASES = Path(__file__).parents[1] / "cases"

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from polynb.editing.reading import MODULE, read_loosely
 from polynb.notebook.completion import complete
-from polynb.notebook.reading import MODULE, read_loosely
 from polynb.project.cell_line import CellLine
 from polynb.project.cells import Notebook
 from polynb.syntax.tokens import scan

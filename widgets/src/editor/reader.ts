@@ -1,4 +1,4 @@
-// Reads text that may be half typed, and says what part each token plays. polynb/notebook/reading.py recovers alike.
+// Reads text that may be half typed, and says what part each token plays. polynb/editing/reading.py recovers alike.
 import { advance, END, reach, read, scan, type Stack, startOf, starts, type Token } from './automaton';
 
 export const MAGIC = /^\s*%%poly(?!\S)/;

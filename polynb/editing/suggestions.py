@@ -1,11 +1,11 @@
-"""The words that could stand at a place in a cell: keywords from the grammar, and names of the kind that fits."""
+"""The words that could stand at a place in a text: keywords from the grammar, and names of the kind that fits."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from polynb.compiler.types import BUILT_IN
-from polynb.notebook.declared import PROPERTIES, Declared, named_after
-from polynb.notebook.reading import resting_places, starts, token_of, trail
+from polynb.editing.declared import PROPERTIES, Declared, named_after
+from polynb.editing.reading import resting_places, starts, token_of, trail
 from polynb.syntax.automaton import EXPRESSION_KEYWORDS, KEYWORDS, Stack, advance, fits
 from polynb.syntax.tokens import Token
 

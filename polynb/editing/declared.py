@@ -5,7 +5,7 @@ from itertools import dropwhile, pairwise
 
 from msgspec import Struct
 
-from polynb.notebook.reading import starts, trail
+from polynb.editing.reading import starts, trail
 from polynb.syntax.automaton import Stack, advance
 from polynb.syntax.tokens import Token
 

@@ -1,0 +1,1 @@
+"""Reads half-typed text and suggests words, for notebook cells and the language server alike."""
