@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from polynb.checker.options import Progress
 
 EXIT_INCONCLUSIVE = 2
@@ -48,7 +50,7 @@ def _run(arguments: Sequence[str]) -> int:
 
     line = _ProgressLine(sys.stderr) if sys.stderr and sys.stderr.isatty() else None
     try:
-        outcome = run(arguments, Door(progress=line.show if line else None))
+        outcome = run(arguments, Door(progress=line.show if line else None, serve=_serve))
     except UsageError as misuse:
         return _fail(arguments, "USAGE", EXIT_USAGE, str(misuse))
     finally:
@@ -60,6 +62,18 @@ def _run(arguments: Sequence[str]) -> int:
         _complain(f"the output could not be written: {failure.strerror}")
         return EXIT_ERROR
     return outcome.exit_code
+
+
+def _serve(name: str, project: "Path | None") -> int:
+    if name == "mcp":
+        from polynb.mcp.server import serve
+
+        return serve(project)
+    from polynb import lsp
+
+    if project is not None:
+        os.chdir(project)
+    return lsp.serve()
 
 
 def _fail(arguments: Sequence[str], result: str, exit_code: int, message: str) -> int:

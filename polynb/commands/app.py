@@ -1,35 +1,22 @@
 """Parses a command line and runs its command."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from cyclopts import App, CycloptsError, UnusedCliTokensError
 
-from polynb.commands.build import build
-from polynb.commands.check import check
-from polynb.commands.explain import explain
-from polynb.commands.graph import graph
+from polynb.commands.catalogue import CHECKING, all_commands
 from polynb.commands.outcome import Command, Door, Outcome, UsageError
-from polynb.commands.scaffold import scaffold
 from polynb.diagnostics import Verdict
 from polynb.program.limits import BadArgument
 from polynb.trust.errors import Refusal
 from polynb.views.json_report import json_text
 
-_CHECKING: dict[str, Command] = {each.__name__: each for each in (check, build, explain, graph, scaffold)}
 _FAMILIES = {
     "anchor": "Anchor the key rings, or carry the anchor to another machine.",
     "journal": "Verify a store's journal.",
     "sign": "Sign a policy or the key rings, as a person.",
 }
-
-
-def _commands(first: str | None) -> dict[str, Command]:
-    """By the words that call each. A check does not wait for the others to load."""
-    if first in _CHECKING:
-        return _CHECKING
-    from polynb.commands import admitting, authoring, operating, signing
-
-    return _CHECKING | authoring.COMMANDS | admitting.COMMANDS | operating.COMMANDS | signing.COMMANDS
 
 
 def _app(commands: dict[str, Command]) -> App:
@@ -45,7 +32,8 @@ def _app(commands: dict[str, Command]) -> App:
 
 def run(arguments: Sequence[str], door: Door) -> Outcome:
     """Help and the version are printed at once, and leave an empty outcome."""
-    commands = _commands(next(iter(arguments), None))
+    # A check does not wait for the other commands to load.
+    commands = CHECKING if arguments and arguments[0] in CHECKING else all_commands()
     app = _app(commands)
     try:
         chosen, bound, _ = app.parse_args(list(arguments), print_error=False, exit_on_error=False)
@@ -57,13 +45,17 @@ def run(arguments: Sequence[str], door: Door) -> Outcome:
     if chosen not in commands.values():
         chosen(*bound.args, **bound.kwargs)
         return Outcome("")
+    return invoke(chosen, bound.args, bound.kwargs, door)
+
+
+def invoke(command: Command, positional: Sequence[Any], named: Mapping[str, Any], door: Door) -> Outcome:
+    """Every door comes through here."""
     try:
-        outcome: Outcome = chosen(*bound.args, **bound.kwargs, door=door)
+        return command(*positional, **named, door=door)
     except BadArgument as misuse:
         raise UsageError(misuse.as_flag()) from misuse
     except Refusal as refusal:
-        return _refused(refusal, json=bool(bound.arguments.get("json")))
-    return outcome
+        return _refused(refusal, json=bool(named.get("json")))
 
 
 def _refused(refusal: Refusal, *, json: bool) -> Outcome:
@@ -75,7 +67,7 @@ def _refused(refusal: Refusal, *, json: bool) -> Outcome:
 
 def _one_too_many(command: str, extra: Sequence[str]) -> str:
     left = f"left over: {', '.join(map(repr, extra))}"
-    if command not in _CHECKING:
+    if command not in CHECKING:
         return f"`{command}` was given too much; {left}"
     takes = "one code" if command == "explain" else "one path, which may be a folder of several files"
     return f"`{command}` takes {takes}; {left}"

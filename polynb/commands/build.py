@@ -8,11 +8,13 @@ from cyclopts import Parameter
 from polynb.commands import flags
 from polynb.commands.check import reported
 from polynb.commands.outcome import Outcome, UsageError
+from polynb.commands.traits import command
 from polynb.program import Program
 from polynb.project import load
 from polynb.views.json_report import json_text
 
 
+@command(output="polynb.commands.outputs.checking:Built")
 def build(
     path: Annotated[
         Path | None, Parameter(help="A .poly file, a folder or a notebook. By default, the project that you are in.")

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from polynb.commands import flags
 from polynb.commands.outcome import Outcome
+from polynb.commands.traits import Access, command
 from polynb.commands.writing import write_whole
 from polynb.diagnostics import Verdict
 from polynb.program import Program, Report
@@ -15,6 +16,7 @@ from polynb.program.limits import options_from
 from polynb.project import load
 
 
+@command(output="polynb.commands.outputs.report:Checked", agents=Access.READS)
 def check(
     path: Annotated[
         Path | None, Parameter(help="A .poly file, a folder or a notebook. By default, the project that you are in.")

@@ -6,11 +6,13 @@ from cyclopts import Parameter
 
 from polynb.commands import flags
 from polynb.commands.outcome import Outcome, UsageError
+from polynb.commands.traits import Access, command
 from polynb.diagnostics import Code, did_you_mean
 from polynb.program.display import Output
 from polynb.views.json_report import json_text
 
 
+@command(output="polynb.commands.outputs.checking:Explained", agents=Access.READS)
 def explain(
     code: Annotated[str, Parameter(help="A code or its name: PL3201, DEADLOCK.")],
     /,

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from polynb.commands import flags
 from polynb.commands.check import reported
 from polynb.commands.outcome import Outcome, UsageError
+from polynb.commands.traits import Access, command
 from polynb.commands.writing import write_whole
 from polynb.program.limits import BadArgument, options_from
 from polynb.program.program import NothingToDraw, Program, Refused
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from polynb.program.graph import Graph
 
 
+@command(output="polynb.commands.outputs.checking:Drawn", agents=Access.REPLACES)
 def graph(
     path: Annotated[Path | None, Parameter(help="A .poly file, a folder or a notebook.")] = None,
     /,

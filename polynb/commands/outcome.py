@@ -1,6 +1,7 @@
 """What passes between a command and the door that it was called through."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -17,6 +18,8 @@ class Door(Struct, frozen=True):
     progress: Callable[[Progress], None] | None = None
     shows_pictures: bool = False
     cells: Callable[[], Project] | None = None  # of the running notebook
+    serve: Callable[[str, Path | None], int] | None = None  # runs the server of that name, for that folder
+    agent: bool = False
 
 
 class Outcome(Struct, frozen=True):

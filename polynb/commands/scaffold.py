@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from polynb import syntax
 from polynb.commands import flags
 from polynb.commands.outcome import Door, Outcome
+from polynb.commands.traits import Access, command
 from polynb.commands.writing import write_new
 from polynb.diagnostics import Verdict
 from polynb.project import Project, load
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 _NOUNS = {"prices": "made-up prices", "calibration": "an identity calibration"}
 
 
+@command(output="polynb.commands.outputs.checking:Scaffolded", agents=Access.ADDS)
 def scaffold(
     path: Annotated[
         Path | None,

@@ -9,14 +9,18 @@ from msgspec.structs import replace
 
 from polynb.commands import flags
 from polynb.commands.outcome import Outcome
+from polynb.commands.traits import Access, command
 from polynb.diagnostics import Verdict
 from polynb.program.limits import options_from
+from polynb.trust.errors import Refusal
 from polynb.views.json_report import json_text
 
 if TYPE_CHECKING:
     from polynb.program.admitting import Admission
+    from polynb.trust.manifest import Manifest
 
 
+@command(output="polynb.commands.outputs.admitting:Admitted", agents=Access.REPLACES)
 def admit(
     *,
     json: flags.Json = False,
@@ -24,7 +28,9 @@ def admit(
     max_states: flags.MaxStates = None,
     timeout: flags.Timeout = None,
     max_memory: flags.MaxMemory = None,
-    symmetry: Annotated[bool, Parameter(negative=(), help="As for `poly check`.")] = False,
+    symmetry: Annotated[
+        bool, Parameter(negative=(), help="Search interchangeable instances once for each arrangement.")
+    ] = False,
     door: flags.FromDoor,
 ) -> Outcome:
     """Check the project afresh, and write its build and its certificate, or name each step that remains."""
@@ -32,7 +38,10 @@ def admit(
     from polynb.trust.manifest import find_manifest
 
     options = options_from(max_states=max_states, timeout=timeout, max_memory=max_memory, symmetry=symmetry)
-    root = Path(os.path.relpath(find_manifest(project).root))
+    manifest = find_manifest(project)
+    if door.agent:
+        _refuse_production(manifest)
+    root = Path(os.path.relpath(manifest.root))
     result = admission(root, None, replace(options, progress=door.progress))
     exit_code = 0 if result else Verdict.REFUSED.exit_code
     if json:
@@ -44,6 +53,14 @@ def admit(
     else:
         last = f"\nRun these in {root}." * (project is not None and any(step.command for step in result.steps))
     return Outcome(f"{result}{last}", exit_code, result._display, refused=not result)
+
+
+def _refuse_production(manifest: "Manifest") -> None:
+    """No record of a person's covers a machine or a handler, so admission is the one say that they have in those."""
+    from polynb.trust.anchor import find_anchor
+
+    if (anchor := find_anchor(manifest)) and anchor.production:
+        raise Refusal("this project's anchor is marked production, so a person has to run `poly admit`")
 
 
 def _fields(result: "Admission") -> dict[str, Any]:

@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 from polynb.commands import flags
 from polynb.commands.outcome import Outcome
+from polynb.commands.traits import Access, Mark, command
 from polynb.diagnostics import Verdict
 from polynb.trust.errors import Refusal
 from polynb.views.json_report import json_text
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from polynb.admission.obstacles import Obstacle
 
 
+@command(output="polynb.commands.outputs.admitting:Linted", agents=Access.READS)
 def lint(
     *,
     host: Annotated[
@@ -26,6 +28,7 @@ def lint(
             metavar="FILE",
             help="Also check this Python file against the program's types.",
         ),
+        Mark.NOT_FOR_AGENTS,
     ] = (),
     json: flags.Json = False,
     project: flags.ProjectRoot = None,

@@ -5,12 +5,14 @@ from typing import Literal
 from polynb.commands import flags
 from polynb.commands.operating.opening import BuildFolder, CertificateFile, Db, TrustFile, address_of, refusing
 from polynb.commands.outcome import Command, Outcome
+from polynb.commands.traits import Access, command
 from polynb.diagnostics import Verdict
 from polynb.views.json_report import json_text
 
 
 def _command(name: Literal["verify_journal", "replay"], purpose: str) -> Command:
-    def command(
+    @command(output="polynb.commands.outputs.operating:Audited", agents=Access.READS)
+    def audit(
         *,
         db: Db = None,
         build: BuildFolder = None,
@@ -30,8 +32,8 @@ def _command(name: Literal["verify_journal", "replay"], purpose: str) -> Command
         text = json_text(report.to_dict()) if json else lines_of(str(report).split("\n"))
         return Outcome(text, report.verdict.exit_code, refused=report.verdict is Verdict.REFUSED)
 
-    command.__doc__ = purpose
-    return command
+    audit.__doc__ = purpose
+    return audit
 
 
 verify = _command("verify_journal", "Test a journal's links, signatures, decisions and approvals.")

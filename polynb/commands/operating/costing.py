@@ -8,9 +8,11 @@ from cyclopts import Parameter
 from polynb.commands import flags
 from polynb.commands.operating.opening import Db, address_of, refusing
 from polynb.commands.outcome import Outcome, UsageError
+from polynb.commands.traits import Access, command
 from polynb.views.json_report import json_text
 
 
+@command(output="polynb.commands.outputs.operating:Costs", agents=Access.READS)
 def cost(
     *,
     db: Db = None,

@@ -13,6 +13,7 @@ from polynb.commands import flags
 from polynb.commands.operating.opening import BuildFolder, CertificateFile, Db, TrustFile, opened
 from polynb.commands.operating.showing import lines_of, state_text, waiting_lines
 from polynb.commands.outcome import Outcome, UsageError
+from polynb.commands.traits import Access, Mark, command
 from polynb.trust.errors import Refusal
 from polynb.views.json_report import json_text
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from polynb.runtime.loading.loaded import Loaded
 
 
+@command(output="polynb.commands.outputs.operating:Dispatched", agents=Access.ACTS)
 def dispatch(
     id: Annotated[str | None, Parameter(help="The instance. Without it, all are shown.")] = None,
     action: Annotated[str | None, Parameter(help="Without it, the instance is shown and takes no step.")] = None,
@@ -29,6 +31,7 @@ def dispatch(
     content: Annotated[
         list[str] | None,
         Parameter(metavar="NAME=FILE", negative=(), help="Store a file, and pass it as this Content parameter."),
+        Mark.NOT_FOR_AGENTS,
     ] = None,
     action_id: Annotated[
         str | None, Parameter(metavar="ID", help="Sent again, it gives the first result and takes no step.")
@@ -36,9 +39,13 @@ def dispatch(
     create: Annotated[
         str | None, Parameter(metavar="MACHINE", help="Make the instance first, unless it exists.")
     ] = None,
-    scope: Annotated[str | None, Parameter(help="The scope of the instance to make.")] = None,
-    by: Annotated[str | None, Parameter(metavar="PERSON", help="Sign the dispatch as this person or key id.")] = None,
-    key: Annotated[str | None, Parameter(metavar="FILE", help="Sign with this private key, or with env:NAME.")] = None,
+    scope: Annotated[str | None, Parameter(help="The scope of the instance to make."), Mark.NOT_FOR_AGENTS] = None,
+    by: Annotated[
+        str | None, Parameter(metavar="PERSON", help="Sign the dispatch as this person or key id."), Mark.NOT_FOR_AGENTS
+    ] = None,
+    key: Annotated[
+        str | None, Parameter(metavar="FILE", help="Sign with this private key, or with env:NAME."), Mark.NOT_FOR_AGENTS
+    ] = None,
     db: Db = None,
     build: BuildFolder = None,
     certificate: CertificateFile = None,

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 from cyclopts import Parameter
 
 from polynb.commands.operating.showing import lines_of
+from polynb.commands.traits import Mark
 from polynb.runtime.errors import RefusedDispatch, StoreError
 from polynb.trust.errors import Refusal
 
@@ -21,7 +22,9 @@ if TYPE_CHECKING:
     from polynb.runtime.loading.loaded import Loaded
     from polynb.trust.manifest import Manifest
 
-Db = Annotated[str | None, Parameter(metavar="STORE", help="sqlite:PATH, or a path. By default, the project's store.")]
+Db = Annotated[
+    str | None, Parameter(metavar="STORE", help="sqlite:PATH, or a path. By default, the project's store."), Mark.STORE
+]
 BuildFolder = Annotated[Path | None, Parameter(metavar="DIR", help="The build. By default, the project's.")]
 CertificateFile = Annotated[Path | None, Parameter(metavar="FILE", help="The certificate. By default, the project's.")]
 TrustFile = Annotated[
@@ -30,6 +33,7 @@ TrustFile = Annotated[
         metavar="FILE",
         help="The admission keys to trust: a PEM file, or JSON from key id to public key. By default, the project's.",
     ),
+    Mark.NOT_FOR_AGENTS,
 ]
 
 

@@ -13,6 +13,7 @@ from polynb.commands import flags
 from polynb.commands.operating.opening import BuildFolder, CertificateFile, Db, TrustFile, opened, tell
 from polynb.commands.operating.showing import lines_of, waiting_lines
 from polynb.commands.outcome import Outcome, UsageError
+from polynb.commands.traits import command
 from polynb.views.json_report import json_text
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -20,6 +21,7 @@ _NAP_SECONDS = 0.1
 _MOST_LISTED = 50
 
 
+@command(output="polynb.commands.outputs.operating:Ran")
 def run(
     *,
     handle: Annotated[

@@ -9,11 +9,13 @@ from polynb.commands import flags
 from polynb.commands.operating.opening import BuildFolder, CertificateFile, Db, TrustFile, opened
 from polynb.commands.operating.showing import lines_of
 from polynb.commands.outcome import Outcome
+from polynb.commands.traits import command
 from polynb.diagnostics import Verdict
 from polynb.program.limits import options_from
 from polynb.views.json_report import json_text
 
 
+@command(output="polynb.commands.outputs.operating:Upgraded")
 def upgrade(
     *,
     dry_run: Annotated[bool, Parameter(negative=(), help="Say what would move, and move nothing.")] = False,
