@@ -67,7 +67,7 @@ class Session:
         if line.save is not None and not line.save.endswith(".poly"):
             raise BadArgument("save", line.save, "a file whose name ends in .poly")
 
-        cell = self._notebook.read(line, body, blank_lines=leading_blank_lines(source))
+        cell = self._notebook.read(line, body, blank_lines=leading_blank_lines(source), typed=source)
         program = self._program(self._notebook.project_of(cell))
         with showing_progress(self._shell, owns_output=True) as progress:
             report = program._check(replace(options, keep_spaces=True, progress=progress))

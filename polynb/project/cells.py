@@ -31,7 +31,9 @@ class Notebook:
         self._root = root
         self._modules: dict[str, Document] = {}
 
-    def read(self, line: CellLine, body: str, origin: Origin | None = None, blank_lines: int = 0) -> Cell:
+    def read(
+        self, line: CellLine, body: str, origin: Origin | None = None, blank_lines: int = 0, typed: str = ""
+    ) -> Cell:
         """What a cell makes of its module, without keeping it. A running cell has no `origin`.
 
         The `module` line that a cell leaves out stands where `%%poly` does, so lines count as in the editor.
@@ -40,11 +42,12 @@ class Notebook:
         body = body.removeprefix("\ufeff")
         text = f"{above}\n{body}"
         if line.into is not None:
-            return self._into(line.into, Document(origin or Origin(None, f"--into {line.into}"), text, self._folder))
+            origin = origin or Origin(None, f"--into {line.into}")
+            return self._into(line.into, Document(origin, text, self._folder, typed=typed))
         own = outline(body)
         lone_policy = f"{own.policies[0].replace('-', '_')}_policy" if own.policies and not own.runs else None
         module = own.module or line.module or lone_policy or "scratch"
-        document = Document(origin or Origin(None, module), text, self._folder)
+        document = Document(origin or Origin(None, module), text, self._folder, typed=typed)
         if own.module and line.module not in (None, own.module):
             message = f"`%%poly {line.module}` and `module {own.module}` name different modules"
             return Cell(None, _refused(document, error(Code.DUPLICATE_DECLARATION, message, hint="keep one of them")))

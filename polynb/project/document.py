@@ -25,6 +25,7 @@ class Origin(Struct, frozen=True):
 class Place(Struct, frozen=True):
     origin: Origin
     line: int
+    typed: str = ""  # the whole of a running cell, as the editor has it
 
     def __str__(self) -> str:
         return f"{self.origin}:{self.line}" if self.origin.cell is None else f"{self.origin}, line {self.line}"
@@ -37,13 +38,14 @@ class Document(Struct, frozen=True):
     places: tuple[Place, ...] = ()  # one for each line, when the text is pieced together from several cells
     faults: tuple[Diagnostic, ...] = ()  # why it cannot be compiled at all
     embedded: bool = False  # `text` was translated from Python, so no edit of it can be written back
+    typed: str = ""  # as in Place
 
     @property
     def label(self) -> str:
         return str(self.origin)
 
     def place(self, line: int) -> Place:
-        return self.places[min(line, len(self.places)) - 1] if self.places else Place(self.origin, line)
+        return self.places[min(line, len(self.places)) - 1] if self.places else Place(self.origin, line, self.typed)
 
 
 class Project(Struct, frozen=True):
