@@ -35,11 +35,11 @@ def note_gaps(report: Report, names: dict[str, str], obstacles: Obstacles) -> No
     if len(obstacles) == before:
         # Each of these comes with a line above. Should one ever come alone, it must still not pass.
         for file in report.files:
-            for subject in _unfinished(file):
+            for subject in unfinished(file):
                 obstacles.add(f"{names[file.file]}: the check of {subject} is not complete", command=_CHECK)
 
 
-def _unfinished(file: FileReport) -> Iterator[str]:
+def unfinished(file: FileReport) -> Iterator[str]:
     if file.verdict not in (Verdict.CLEAN, Verdict.FINDINGS):
         yield "the module"
     for search in file.searches:

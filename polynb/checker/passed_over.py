@@ -15,6 +15,8 @@ from polynb.project.document import Unusable
 from polynb.project.files import read_source, sources_in
 from polynb.project.outline import Outline, outline
 
+_NOT_CHECKED = "has a policy for this module, and it was not checked"
+
 
 def with_passed_over(files: Sequence[FileReport], units: Sequence[Unit]) -> tuple[FileReport, ...]:
     checked, policies_in = {unit.name for unit in units}, cache(_policies_in)
@@ -24,7 +26,7 @@ def with_passed_over(files: Sequence[FileReport], units: Sequence[Unit]) -> tupl
         if unit.tree and path.suffix == ".poly" and unit.source.folder == path.parent and path.is_file():
             for other, its in policies_in(path.parent):
                 if its.module not in checked and its.governs(outline(unit.source.text)):
-                    message = f"{other.name} has a policy for this module, and it was not checked"
+                    message = f"{other.name} {_NOT_CHECKED}"
                     hint = (
                         f"check the folder, or name that file {path.stem}.policy.poly; "
                         "in a project, list it under `modules` in poly.json"
@@ -34,6 +36,10 @@ def with_passed_over(files: Sequence[FileReport], units: Sequence[Unit]) -> tupl
 
     pairs = zip(files, units, strict=True)
     return tuple(replace(file, warnings=(*warnings(unit), *file.warnings)) for file, unit in pairs)
+
+
+def is_passed_over(warning: Entry) -> bool:
+    return warning.message.endswith(_NOT_CHECKED)
 
 
 def _policies_in(folder: Path) -> list[tuple[Path, Outline]]:

@@ -162,6 +162,7 @@ class Program(Operating):
 
             self._pictures = Pictures(report, spaces, self._project, options)
         self._report = Report(report, self._project, self._pictures, self._is_stale)
+        self._report._options, self._report._cells, self._report._anchor = self._options, self._cells, self._anchor
         return self._report
 
     def _graph(self, machine: str | None, by: str | Sequence[str] | None, options: Options) -> Graph:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from polynb.checker import report as plain
+from polynb.checker.options import Options
 from polynb.diagnostics import Code, Severity, Verdict
 from polynb.program.display import Forms, Output, interactive
 from polynb.project.document import Document, Project, split_lines
@@ -23,7 +24,9 @@ if TYPE_CHECKING:
     from polynb.program.charts import Chart, Charts
     from polynb.program.comparison import Comparison
     from polynb.program.pictures import Pictures
+    from polynb.program.review.review import Review
     from polynb.program.simulation.simulation import Simulation
+    from polynb.trust.home import Folder
     from polynb.views.casting import Casting
     from polynb.views.comparison import ComparisonData
     from polynb.views.explorer.saved import View
@@ -185,6 +188,10 @@ class Report:
         self._project = project
         self._pictures = pictures
         self._is_stale = is_stale
+        # How it was made, so that a review can check again in the same way.
+        self._options = Options()
+        self._cells: Callable[[], Project] | None = None
+        self._anchor: Folder | None = None
         self._documents: Mapping[str, Document] = {d.label: d for d in (*project.documents, *project.apart)}
 
     @property
@@ -227,6 +234,13 @@ class Report:
         from polynb.program.comparison import compare
 
         return compare(previous, self)
+
+    def review(self, *, reviewer: str = "", anchor: Folder | None = None) -> Review:
+        """The findings as a list to work through. It needs no project and no key. `reviewer` goes on each note."""
+        from polynb.program.review.review import Review
+        from polynb.program.review.sources import Sources
+
+        return Review(self, Sources(self._project, self._cells), reviewer=reviewer, anchor=anchor or self._anchor)
 
     def to_json(self) -> str:
         """What `poly check --json` prints."""
