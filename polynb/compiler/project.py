@@ -42,7 +42,7 @@ def compile_sources(sources: Sequence[Source]) -> Compilation:
     for position, (source, (root, errors)) in enumerate(zip(sources, parsed, strict=True)):
         if root is not None:
             report, module = scopes[position].report, lowered[position]
-            units.append(Unit(source, root, module.name, module.digest, report.diagnostics, report.spans))
+            units.append(Unit(source, root, module.name, module.digest, report.diagnostics, report.spans, report.types))
         else:
             units.append(Unit(source, None, None, None, errors, {}))
     return Compilation(tuple(units), model if complete and not _has_errors(modules) else None)

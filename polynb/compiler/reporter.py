@@ -8,6 +8,7 @@ from os.path import normpath
 from typing import TypeVar
 
 from polynb.diagnostics import Code, Diagnostic, Severity, Span, did_you_mean
+from polynb.model.types import Type
 from polynb.syntax import tree
 
 Declared = TypeVar("Declared")
@@ -23,6 +24,7 @@ class Reporter:
         self.module = module
         self.machine: str | None = None
         self.spans: dict[str, Span] = {}
+        self.types: dict[Span, Type] = {}
         self._found: dict[object, Diagnostic] = {}
         self._errors: list[Code] = []
         self._warned_of: set[tuple[str, str]] = set()

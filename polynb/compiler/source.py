@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from polynb.diagnostics import Diagnostic, Span
 from polynb.model.modules import Model
+from polynb.model.types import Type
 from polynb.syntax.tree import Module
 
 
@@ -27,6 +28,7 @@ class Unit(Struct, frozen=True):
     digest: str | None
     diagnostics: tuple[Diagnostic, ...]
     spans: Mapping[str, Span]
+    types: Mapping[Span, Type] = {}  # of the names and paths in its machines and configurations, for editors
 
 
 class Compilation(Struct, frozen=True):

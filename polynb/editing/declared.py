@@ -22,6 +22,7 @@ class Declared(Struct):
     owner: str | None = None  # a constructor's type, a parameter's action or effect, a slot's record or constructor
     opened_at: int | None = None  # a local name lasts while the form with a token at this offset is open
     type: str | None = None  # the last name in its type, which for a map is that of its values
+    at: int = 0  # the offset of the name
 
 
 def declared_in(stacks: Sequence[Stack], machine: str | None = None) -> list[Declared]:
@@ -32,6 +33,7 @@ def declared_in(stacks: Sequence[Stack], machine: str | None = None) -> list[Dec
             continue
         token, *before = trail(stack)
         if declared := _declaration(stack, token.text, before, named_after(before, "machine") or machine):
+            declared.at = token.start
             found.append(declared)
         elif found and _is_in_a_type(stack, before, found[-1]):
             found[-1].type = token.text

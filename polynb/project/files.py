@@ -2,7 +2,9 @@
 
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,6 +18,18 @@ MEGABYTE = 1024 * 1024
 
 
 Shape = TypeVar("Shape")
+
+_UNSAVED: ContextVar[Mapping[str, str] | None] = ContextVar("unsaved", default=None)
+
+
+@contextmanager
+def unsaved(texts: Mapping[str, str]) -> Iterator[None]:
+    """Inside, a file whose real path is in `texts` reads as that text, which is what an editor holds."""
+    token = _UNSAVED.set(texts)
+    try:
+        yield
+    finally:
+        _UNSAVED.reset(token)
 
 
 def read_source(path: Path) -> Document:
@@ -56,6 +70,8 @@ def is_visible_file(path: Path) -> bool:
 
 
 def _read_text(path: Path, limit: int, what: str, decode: Callable[[bytes], str | Diagnostic]) -> str:
+    if (texts := _UNSAVED.get()) and (real := os.path.realpath(path)) in texts:
+        return texts[real]
     too_large = error(Code.LIMIT_EXCEEDED, f"the file is larger than {limit // MEGABYTE} MB, the limit for {what}")
     try:
         with path.open("rb") as file:

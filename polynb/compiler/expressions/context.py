@@ -103,7 +103,13 @@ class Context(ABC):
             self.report.mismatch(name, f"`{name.text}` has a meaning of its own, so nothing can be bound to it")
             value = WRONG
         self._hidden.append((name.text, self.locals.get(name.text)))
-        self.locals[name.text] = value
+        self.locals[name.text] = self.noted(name, value)
+
+    def noted(self, node: tree.Node, found: Typed) -> Typed:
+        """Keeps the type for an editor to show."""
+        if found.type is not INVALID:
+            self.report.types[node.span] = found.type
+        return found
 
     @contextmanager
     def block(self) -> Iterator[None]:

@@ -47,7 +47,7 @@ class Expressions(Context):
     def lower(self, node: tree.Expr, wanted: Type | None = None) -> Typed:
         match node:
             case tree.Name():
-                return self.name(node, wanted)
+                return self.noted(node, self.name(node, wanted))
             case tree.Int() | tree.Decimal():
                 return self._number(node, wanted)
             case tree.String():
@@ -76,13 +76,13 @@ class Expressions(Context):
             case tree.Arithmetic():
                 return lower_arithmetic(self, node)
             case tree.Attribute():
-                return self.attribute(node, wanted)
+                return self.noted(node, self.attribute(node, wanted))
             case tree.Index():
-                return self.index(node)
+                return self.noted(node, self.index(node))
             case tree.Construct():
-                return lower_construct(self, node, wanted)
+                return self.noted(node, lower_construct(self, node, wanted))
             case tree.BraceLiteral():
-                return lower_braces(self, node, wanted)
+                return self.noted(node, lower_braces(self, node, wanted))
             case tree.ListLiteral():
                 return lower_list(self, node, wanted)
             case tree.Primed():
