@@ -64,6 +64,7 @@ def reported(report: Report, *, json: bool, remark: str | None = None) -> Outcom
         display=None if json else report._display,
         remark=remark,
         refused=report.verdict is Verdict.REFUSED,
+        report=report,
     )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from polynb.checker.options import Progress
+from polynb.program import Report
 from polynb.program.display import Output
 from polynb.project import Project
 
@@ -30,6 +31,7 @@ class Outcome(Struct, frozen=True):
     display: Callable[[], Output] | None = None
     remark: str | None = None
     refused: bool = False
+    report: Report | None = None  # for a door that shows a check in its own way
 
 
 Command = Callable[..., Outcome]
