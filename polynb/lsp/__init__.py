@@ -1,1 +1,8 @@
-"""`poly lsp`: the language server."""
+"""The language server: `poly lsp`."""
+
+
+def serve() -> int:
+    """Speaks the protocol on standard input and output until the editor leaves, and gives the exit code."""
+    from polynb.lsp.server import Server
+
+    return Server().serve()
