@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from polynb.commands import flags
 from polynb.commands.check import reported
 from polynb.commands.outcome import Outcome, UsageError
-from polynb.commands.traits import Access, command
+from polynb.commands.traits import Access, Mark, command
 from polynb.commands.writing import write_whole
 from polynb.program.limits import BadArgument, options_from
 from polynb.program.program import NothingToDraw, Program, Refused
@@ -36,7 +36,9 @@ def graph(
         Path | None, Parameter(metavar="FILE", help="A .svg, .html or .dot file to write. By default, DOT is printed.")
     ] = None,
     whole: Annotated[
-        bool, Parameter(negative="", help="Give every state and step as DOT, in place of a picture.")
+        bool,
+        Parameter(negative="", help="Give every state and step as DOT, in place of a picture."),
+        Mark.NOT_FOR_AGENTS,
     ] = False,
     symmetry: Annotated[
         bool, Parameter(negative="", help="Draw one state for each arrangement of interchangeable instances.")

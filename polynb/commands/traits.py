@@ -22,7 +22,7 @@ class Access(Enum):
 class Mark(Enum):
     """For a parameter's `Annotated`. Each parameter of type `Path` is kept inside an agent's project, with no mark."""
 
-    NOT_FOR_AGENTS = "it speaks for a person, chooses whom to trust, or runs code"
+    NOT_FOR_AGENTS = "it speaks for a person, chooses whom to trust, runs code, or has no JSON form"
     STORE = "the address of a store"
 
 

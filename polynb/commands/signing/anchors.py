@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from polynb.commands import flags
 from polynb.commands.outcome import Outcome
 from polynb.commands.signing.shared import Production, said
+from polynb.commands.traits import command
 from polynb.commands.writing import write_whole
 from polynb.views.json_report import json_text
 
@@ -24,6 +25,7 @@ _ORIGINS = {
 }
 
 
+@command(output="polynb.commands.outputs.signing:Anchored")
 def anchor_keyrings(
     *, production: Production = False, json: flags.Json = False, project: flags.ProjectRoot = None, door: flags.FromDoor
 ) -> Outcome:
@@ -38,6 +40,7 @@ def anchor_keyrings(
     return said([_ORIGINS[origin], *members, _about(anchor, manifest)], json, origin=origin, anchor=anchor)
 
 
+@command(output="polynb.commands.outputs.signing:Exported")
 def anchor_export(
     *,
     out: Annotated[Path | None, Parameter(metavar="FILE", help="Where to write. By default, it is printed.")] = None,
@@ -59,6 +62,7 @@ def anchor_export(
     return said([f"wrote the anchor {anchor.id} to {out}"], json, file=out, anchor=anchor)
 
 
+@command(output="polynb.commands.outputs.signing:Anchored")
 def anchor_import(
     file: Annotated[Path, Parameter(help="What `poly anchor export` wrote.")],
     /,

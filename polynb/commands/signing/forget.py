@@ -11,9 +11,11 @@ from polynb.commands import flags
 from polynb.commands.operating.opening import BuildFolder, CertificateFile, Db, TrustFile, opened
 from polynb.commands.outcome import Outcome
 from polynb.commands.signing.shared import By, Key, said
+from polynb.commands.traits import command
 from polynb.trust.errors import Refusal
 
 
+@command(output="polynb.commands.outputs.signing:Erased")
 def forget(
     subject: Annotated[str, Parameter(help="The principal whose data is erased.")],
     /,

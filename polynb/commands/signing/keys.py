@@ -9,9 +9,11 @@ from cyclopts import Parameter
 from polynb.commands import flags
 from polynb.commands.outcome import Outcome, UsageError
 from polynb.commands.signing.shared import said
+from polynb.commands.traits import command
 from polynb.views.json_report import json_text
 
 
+@command(output="polynb.commands.outputs.signing:Founded")
 def init(
     folder: Annotated[Path | None, Parameter(metavar="DIR", help="Where. By default, the working folder.")] = None,
     /,
@@ -36,6 +38,7 @@ def init(
     return said(lines, json, project=manifest.root, home=manifest.home.folder, person=signer, written=written)
 
 
+@command(output="polynb.commands.outputs.signing:KeyMade")
 def keygen(
     name: Annotated[str | None, Parameter(help="Whose key it is. By default, your login name.")] = None,
     /,

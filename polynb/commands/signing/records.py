@@ -13,6 +13,7 @@ from cyclopts import Parameter
 from polynb.commands import flags
 from polynb.commands.outcome import Outcome
 from polynb.commands.signing.shared import By, Key, said
+from polynb.commands.traits import command
 
 if TYPE_CHECKING:
     from polynb.admission.signing import Finding
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _THEN = "It takes hold once you run `poly admit` and restart each process that runs this project."
 
 
+@command(output="polynb.commands.outputs.signing:RingsSigned")
 def sign_keyrings(
     *, by: By = None, key: Key = None, json: flags.Json = False, project: flags.ProjectRoot = None, door: flags.FromDoor
 ) -> Outcome:
@@ -39,6 +41,7 @@ def sign_keyrings(
     return said(lines, json, changes=changes, record=record, file=file)
 
 
+@command(output="polynb.commands.outputs.signing:PolicySigned")
 def sign_policy(
     scope: Annotated[str, Parameter(help="As the policy's `scope` line has it.")],
     /,
@@ -69,6 +72,7 @@ def sign_policy(
     return said(lines, json, scope=scope, sequence=signed.sequence, open=not policies, record=signed.record, file=file)
 
 
+@command(output="polynb.commands.outputs.signing:Accepted")
 def accept(
     finding: Annotated[
         str | None, Parameter(help="The start of a finding's or a witness's id. Without it, the findings are listed.")
@@ -114,6 +118,7 @@ def _finding_json(found: Finding) -> dict[str, object]:
     return {name: getattr(found, name) for name in names}
 
 
+@command(output="polynb.commands.outputs.signing:Approved")
 def approve(
     intent: Annotated[
         str | None, Parameter(help="The start of an escalated intent's id. Without it, those that wait are listed.")

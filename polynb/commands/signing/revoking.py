@@ -11,12 +11,14 @@ from polynb.commands import flags
 from polynb.commands.operating.opening import BuildFolder, CertificateFile, Db, TrustFile, opened
 from polynb.commands.outcome import Outcome
 from polynb.commands.signing.shared import By, Key, said
+from polynb.commands.traits import command
 from polynb.trust.errors import Refusal
 
 if TYPE_CHECKING:
     from polynb.runtime.grants.face import GrantStatus
 
 
+@command(output="polynb.commands.outputs.signing:Revoked")
 def grant_revoke(
     grant: Annotated[
         str | None, Parameter(help="CREDENTIAL/HOLDER, or CREDENTIAL if it has no holder. Without it, they are listed.")
