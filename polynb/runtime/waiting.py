@@ -16,6 +16,7 @@ from polynb.runtime.runs import Work
 from polynb.runtime.store import Store
 
 Why = Literal["due", "timer", "retry", "approval", "handler", "running", "blocked"]
+_CONNECTING = {"source": "connect_source", "channel": "connect_channel"}
 _DAMAGED = "its row in {} is damaged; `poly replay` says more"
 
 
@@ -112,7 +113,12 @@ def _why(kernel: Kernel, intent: Intent, now: int) -> tuple[Why, str, int | None
     if intent.needs and intent.needs not in kernel.performers:
         if (provider := provider_in(intent.needs)) is not None:
             return "handler", f"no provider is bound to the name {provider!r}", None
-        return "handler", f"nothing is bound to answer {intent.needs!r}", None
+        call = _CONNECTING.get(intent.needs.partition(".")[0])
+        return (
+            "handler",
+            f"nothing is bound to answer {intent.needs!r}" + (f"; `{call}` binds it" if call else ""),
+            None,
+        )
     if intent.due_at > now:
         return "retry", f"attempt {intent.started} of {intent.attempts} had no clear end", intent.due_at
     return "due", "it is due, and was not reached", intent.due_at

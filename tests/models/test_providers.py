@@ -96,10 +96,25 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_faulty_answer_fails_with_the_right_charge(server, fault):
+def test_a_faulty_answer_fails_with_the_right_charge(server, fault, caplog):
     arrange, reason, spent = FAULTS[fault]
     arrange(server)
     assert asked(server) == (FAILED if reason else ANSWERED, reason, spent, 1)
+    assert caplog.text.count(f"has no answer to `sort`: {reason}") == bool(reason)
+
+
+@pytest.mark.parametrize(("key", "warnings"), [("sort", 0), ("srot", 1)])
+def test_a_decision_that_the_instructions_lack_is_named(server, caplog, key, warnings):
+    desk = Desk()
+    desk.provide("small", server.provider(instructions={key: "Sort it."}))
+    assert desk.ask() == ANSWERED
+    assert caplog.text.count("has no instructions for `sort`") == warnings
+
+
+def test_settings_that_could_not_be_sent_are_refused_at_once(server):
+    for name, value in [("extra_body", {"a": {1}}), ("extra_body", ["ab"]), ("instructions", {"sort": ["a"]})]:
+        with pytest.raises(TypeError, match=name):
+            server.provider(**{name: value})
 
 
 def test_a_slow_answer(server):

@@ -234,3 +234,25 @@ def test_the_stand_in_keeps_to_gmails_scopes_and_formats(rig):
     assert call(drafting, "drafts/send", {"id": draft["id"]}).ok
     assert (rig.gmail.drafts("ana"), len(rig.gmail.sent("ana"))) == ([], 1)
     assert rig.source.envelope("ana", Key("thread", mail.thread))["to"] == "sender@example.com"
+
+
+def test_a_sync_raises_only_the_two_errors_that_it_promises(rig, caplog):
+    synced = rig.source.sync("ana")
+    for owner, cursor, said in [("cy", None, "not requested"), ("ana", "", "cursor"), ("ana", synced, "cursor")]:
+        with pytest.raises(PermanentError, match=said):
+            rig.source.sync(owner, cursor)
+    rig.gmail.answer_with(403, {"error": {"message": "MARKER"}})
+    rig.do("Look", who="ana", id="1")
+    assert "Gmail refused with 403" in caplog.text and "MARKER" not in caplog.text
+    rig.clock.advance(7_200_000)
+    rig.oauth.answer_with(503, {})
+    with pytest.raises(SourceUnavailable, match="Refreshing"):
+        rig.source.sync("ana")
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("base_url", "localhost:80"), ("base_url", None), ("timeout", "5"), ("timeout", 0)]
+)
+def test_a_setting_that_could_never_work_is_refused_at_once(name, value):
+    with pytest.raises(ValueError, match=name):
+        GmailSource(**{name: value})

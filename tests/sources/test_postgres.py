@@ -79,6 +79,43 @@ def test_a_wrong_name_is_permanent_and_a_stopped_server_is_retried(shop, postgre
     assert rig.data("Got")["rows"]["count"] == 1
 
 
+@pytest.mark.parametrize(
+    ("time", "as_of"),
+    [
+        ("null::timestamptz", 0),
+        ("date '1970-01-02'", 86_400_000),
+        ("timestamp '1970-01-01 00:00:02'", 2000),
+        ("2000::bigint", 2000),
+        ("extract(epoch from timestamp '1970-01-01 00:00:02') * 1000", 2000),
+        ("2000.5::float8", 2000),
+    ],
+)
+def test_each_kind_of_time(shop, time, as_of):
+    with psycopg.connect(shop) as connection:
+        connection.execute(f"create view timed as select 1 as id, 'ana' as who, {time} as at")
+    rig = connected(shop, "timed", owner="who", body=None, as_of="at", envelope="who")
+    assert [each["as_of"] for each in rig.items(rig.get("Look", who="ana"))] == [as_of]
+
+
+def test_the_log_names_a_wrong_setting(shop, caplog):
+    for url, options, said in [
+        (shop, {"table": "public.orders"}, 'relation "public.orders" does not exist; a table in a schema'),
+        (shop, {"body": "nose"}, "column found.nose does not exist"),
+        (shop, {"keys": {"ordre": "id"}}, "the key 'ordre', and the keys of `orders` are order"),
+        (f"{shop}_none?password=MARKER", {}, "no connection was made"),
+    ]:
+        connected(url, **options).do("Look", who="MARKER")
+        assert said in caplog.text
+    assert "MARKER" not in caplog.text
+
+
+@pytest.mark.parametrize("dsn", [None, "MARKER", "mysql://ana:MARKER@127.0.0.1/shop"])
+def test_what_is_no_dsn_is_refused_and_not_quoted(dsn):
+    with pytest.raises(ValueError, match="dsn must be") as refused:
+        PostgresSource(dsn, "orders")
+    assert "MARKER" not in str(refused.value) and refused.value.__context__ is None
+
+
 def test_an_adapter_that_lacks_what_the_source_needs_is_refused():
     with pytest.raises(Refusal, match=r"PL6408.*`owner=`"):
         desk().connect_source("orders", PostgresSource("", "orders"))

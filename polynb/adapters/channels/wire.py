@@ -10,6 +10,7 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
+from polynb.adapters.settings import require_base_url
 from polynb.runtime.capabilities import http
 from polynb.runtime.capabilities.errors import TransportError
 from polynb.runtime.channels.connected import LONGEST_ADDRESS
@@ -28,6 +29,8 @@ def require_settings(**settings: object) -> None:
     for name, value in settings.items():
         if not isinstance(value, str) or not re.fullmatch("[!-~]+", value):
             raise ValueError(f"{name} must be a string of visible ASCII characters, with no space or line end")
+    if "base_url" in settings:
+        require_base_url(settings["base_url"])
 
 
 def signature(secret: str, signed: bytes) -> str:

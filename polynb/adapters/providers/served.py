@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import json
 import logging
 from collections.abc import Mapping
 from contextvars import ContextVar
 from typing import Any, ClassVar, TypeVar
-from urllib.parse import urlsplit
 
 import msgspec
 
 from polynb.adapters.extras import require
 from polynb.adapters.providers.form import Form, NoAnswer
+from polynb.adapters.settings import require_base_url
 from polynb.runtime.models.questions import Question
 
 Part = TypeVar("Part")
 
 _BYTES_PER_TOKEN = 4  # of English, roughly; only the server has the tokenizer
+_CURES = {
+    "too-long": "raise the decision's `max input tokens`",
+    "cut-off": "raise the decision's `max tokens`",
+    "malformed": "the server must answer in the JSON schema that it is sent",
+}
 _calling = ContextVar("calling", default=False)
 _log = logging.getLogger("polynb")
 
@@ -46,13 +52,16 @@ class Served:
     ) -> None:
         if not isinstance(model, str) or not model:
             raise ValueError(f"model must be a model's name, not {model!r:.40}")
-        address = urlsplit(base_url if isinstance(base_url, str) else "")
-        if address.scheme not in ("http", "https") or not address.hostname or address.username is not None:
-            raise ValueError("base_url must be an http or https address, with no user or password")
+        require_base_url(base_url)
         if not (isinstance(api_key, str) and api_key.isascii() and api_key.isprintable() and api_key.strip()):
             raise ValueError("api_key must be one line of ASCII text, and not empty")
-        if not isinstance(instructions, str | Mapping):
+        texts = instructions.values() if isinstance(instructions, Mapping) else [instructions]
+        if not all(isinstance(each, str | None) for each in texts) or instructions is None:
             raise TypeError("instructions must be text, or a dict of texts by decision")
+        try:
+            json.dumps({**(extra_body or {})}, allow_nan=False)
+        except (TypeError, ValueError):  # it would fail each call, and each would be charged its reservation
+            raise TypeError("extra_body must be a dict of JSON values") from None
         if fixed := sorted(set(extra_body or ()) & set(self._FIXED)):
             raise ValueError(f"extra_body cannot set {', '.join(fixed)}, which the decision fixes")
         self.model, self._base_url, self._api_key = model, base_url, api_key.strip()
@@ -67,6 +76,8 @@ class Served:
 
     def __call__(self, question: Question) -> dict[str, Any]:
         given = self._instructions
+        if not isinstance(given, str) and question.decision not in given:
+            _log.warning("%r has no instructions for `%s`, only for %s", self, question.decision, list(given))
         form = self._form(question, given if isinstance(given, str) else given.get(question.decision, ""))
         try:
             # Only a priced call has a reservation to keep within. Cutting the data short could change the answer.
@@ -75,12 +86,17 @@ class Served:
                 raise NoAnswer("too-long")
             raw = self._post(question, form)
         except NoAnswer as failure:
-            return {"failure": str(failure)}
+            return self._failed(question, failure)
         reply = self._about(raw)
         try:
             return reply | self._read(form, raw)
         except NoAnswer as failure:
-            return reply | {"failure": str(failure)}
+            return reply | self._failed(question, failure)
+
+    def _failed(self, question: Question, failure: NoAnswer) -> dict[str, str]:
+        why = "; ".join(filter(None, [str(failure), *getattr(failure, "__notes__", ()), _CURES.get(str(failure))]))
+        _log.warning("%r has no answer to `%s`: %s", self, question.decision, why)
+        return {"failure": str(failure)}
 
     def _client(self, seconds: float) -> tuple[Any, Any]:
         from polynb.adapters.providers.wire import Wire
@@ -99,9 +115,9 @@ class Served:
                 return bytes(answer.http_response.content)
         except self._sdk.APIError as error:
             # The error's text is the server's, which may quote a body or the key.
-            status = getattr(error, "status_code", "none")
-            _log.warning("%r has no answer to `%s`: %s, status %s", self, question.decision, wire.failure, status)
-            raise NoAnswer(wire.failure) from None
+            failure = NoAnswer(wire.failure)
+            failure.add_note(f"status {getattr(error, 'status_code', 'none')}")
+            raise failure from None
         finally:
             _calling.reset(token)
 

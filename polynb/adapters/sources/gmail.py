@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -11,11 +12,13 @@ from urllib.parse import urlencode
 
 import msgspec
 
+from polynb.adapters.settings import require_base_url, require_timeout
 from polynb.adapters.sources.mail import Mail, envelope_of
 from polynb.diagnostics import Code
 from polynb.runtime.capabilities import http
 from polynb.runtime.capabilities.errors import TransportError
 from polynb.runtime.errors import PermanentError
+from polynb.runtime.grants.tokens import CredentialUnavailable
 from polynb.runtime.sources.protocol import Access, Key, SourceUnavailable
 from polynb.trust.errors import Refusal
 
@@ -25,6 +28,7 @@ _LARGEST_PAGE = 500
 _MEANINGS = ("message", "thread", "label", "query")
 _RATE_LIMITS = (b"rateLimitExceeded", b"userRateLimitExceeded", b"dailyLimitExceeded")
 _ID = re.compile(r"[A-Za-z0-9_-]{1,200}")
+_log = logging.getLogger("polynb")
 
 
 class _Listed(msgspec.Struct, rename="camel"):
@@ -79,6 +83,8 @@ class GmailSource:
     def __init__(
         self, *, base_url: str = ADDRESS, keys: Mapping[str, str] | None = None, timeout: float = 20.0
     ) -> None:
+        require_base_url(base_url)
+        require_timeout(timeout)
         self._base_url, self._timeout = base_url.rstrip("/"), timeout
         self._meanings = dict(zip(_MEANINGS, _MEANINGS, strict=True)) | dict(keys or {})
         self._access: Access | None = None
@@ -110,6 +116,14 @@ class GmailSource:
 
     def sync(self, owner: str | None, cursor: str | None = None, *, label: str | None = "INBOX") -> Synced:
         """What has arrived since the `cursor` of an earlier call. Keep the new one once the arrivals are dispatched."""
+        if cursor is not None and not str(cursor).strip().isdecimal():
+            raise PermanentError(f"cursor must be None, or the `.cursor` of an earlier sync, not {cursor!r:.40}")
+        try:
+            return self._sync(owner, cursor, label)
+        except CredentialUnavailable as error:
+            raise (PermanentError if error.final else SourceUnavailable)(str(error)) from None
+
+    def _sync(self, owner: str | None, cursor: str | None, label: str | None) -> Synced:
         if cursor is not None:
             with suppress(_NotFound):  # Gmail no longer has history that old
                 query = {"startHistoryId": cursor, "historyTypes": "messageAdded", "labelId": label}
@@ -164,7 +178,7 @@ class GmailSource:
             yield (page := self._get(owner, path, _Page, {**query, **paging}))
             if not (token := page.next_page_token):
                 return
-        raise PermanentError(f"Gmail's list has more than {MOST_PAGES:,} pages")
+        raise _logged(PermanentError(f"Gmail's list has more than {MOST_PAGES:,} pages"))
 
     def _get(self, owner: str | None, path: str, shape: type[_Shape], query: Mapping[str, str | None] = {}) -> _Shape:
         given = urlencode({name: value for name, value in query.items() if value is not None})
@@ -173,19 +187,22 @@ class GmailSource:
         if answer.status == 401:  # the token is refreshed before its next use
             answer = self._send(owner, request)
         if answer.status == 429 or (answer.status == 403 and any(each in answer.body for each in _RATE_LIMITS)):
-            raise SourceUnavailable("Gmail's rate limit was reached")
+            raise _logged(SourceUnavailable("Gmail's rate limit was reached"))
+        if answer.status == 404:
+            raise _NotFound("Gmail refused with 404")
         if 400 <= answer.status < 500 and answer.status != 408:
-            raise (_NotFound if answer.status == 404 else PermanentError)(f"Gmail refused with {answer.status}")
+            raise _logged(PermanentError(f"Gmail refused with {answer.status}"))
         with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
             if answer.ok:
                 return msgspec.json.decode(answer.body, type=shape)
-        raise SourceUnavailable(f"Gmail answered {answer.status} with nothing usable")
+        raise _logged(SourceUnavailable(f"Gmail answered {answer.status} with nothing usable"))
 
     def _send(self, owner: str | None, request: http.Request) -> http.Response:
         if self._access is None:
             raise RuntimeError("this adapter is not connected; pass it to `connect_source` first")
         if owner is None and self._access.source.owned:
-            raise PermanentError("Gmail is read one account at a time, so the retrieval needs `where owner == …`")
+            advice = "a retrieval needs `where owner == …`, and a sync an owner"
+            raise _logged(PermanentError(f"Gmail is read one account at a time, so {advice}"))
 
         def transport(ready: http.Request) -> http.Response:
             return http.send(ready._replace(url=self._base_url + ready.url.removeprefix(ADDRESS)))
@@ -193,7 +210,13 @@ class GmailSource:
         try:
             return self._access.send(owner, ["gmail.readonly"], request, transport)
         except TransportError as error:
-            raise SourceUnavailable(f"Gmail was not reached: {error}") from None
+            raise _logged(SourceUnavailable(f"Gmail was not reached: {error}")) from None
+
+
+def _logged(error: Exception) -> Exception:
+    """The runtime logs only an error's class. These texts quote nothing of Gmail's."""
+    _log.warning("%s", error)
+    return error
 
 
 def _arrivals(listed: Iterator[_Listed]) -> list[Arrival]:

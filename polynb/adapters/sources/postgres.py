@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Mapping
 from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
 from typing import Any, Literal
 
 from polynb.adapters.extras import require
+from polynb.adapters.settings import require_timeout
 from polynb.diagnostics import Code
 from polynb.runtime.clock import system_clock
 from polynb.runtime.errors import PermanentError
@@ -14,6 +17,9 @@ from polynb.runtime.sources.protocol import Access, Key, SourceUnavailable
 from polynb.trust.errors import Refusal
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# No such column, no such table, no privilege. The server's text for these has names, and no value.
+_OF_NAMES = ("42703", "42P01", "42501")
+_log = logging.getLogger("polynb")
 
 
 class PostgresSource:
@@ -40,6 +46,9 @@ class PostgresSource:
         timeout: float = 20.0,
     ) -> None:
         self._psycopg, self._sql = require("psycopg", "postgres"), require("psycopg.sql", "postgres")
+        require_timeout(timeout)
+        if not self._is_dsn(dsn):
+            raise ValueError("dsn must be a postgresql:// address, or key=value pairs such as dbname=shop")
         table_parts = [table] if isinstance(table, str) else list(table)
         optional = (each for each in (owner, body, as_of, envelope) if each is not None)
         for name in (*table_parts, id, *optional, *(keys or {}).values()):
@@ -64,6 +73,11 @@ class PostgresSource:
             if needed:
                 message = f"the source `{source.name}` needs its adapter to name a column with `{option}=`"
                 raise Refusal(message, Code.ADAPTER_NOT_CERTIFIED)
+        if strays := [key for key in self._keys if key not in source.keys]:
+            has = ", ".join(source.keys) or "none"
+            _log.warning(
+                "%r has a column for the key %r, and the keys of `%s` are %s", self, strays[0], source.name, has
+            )
         self._keys, self._now = {key: self._keys.get(key, key) for key in source.keys}, access.now
 
     def retrieve(self, owner: str | None, key: Key | None, limit: int) -> list[dict[str, Any]]:
@@ -100,6 +114,12 @@ class PostgresSource:
 
     def __repr__(self) -> str:
         return f"<PostgresSource of {self._table.as_string()}>"
+
+    def _is_dsn(self, dsn: object) -> bool:
+        try:
+            return isinstance(dsn, str) and self._psycopg.conninfo.conninfo_to_dict(dsn) is not None
+        except self._psycopg.Error:  # its text may quote the password
+            return False
 
     @property
     def _body_text(self) -> Any:
@@ -140,12 +160,23 @@ class PostgresSource:
         except psycopg.Error as error:
             kind = SourceUnavailable if isinstance(error, psycopg.OperationalError) else PermanentError
             cause = type(error).__name__
+            if error.sqlstate in _OF_NAMES:
+                cause += f": {error.diag.message_primary}"
+            if error.sqlstate == "42P01":
+                cause += "; a table in a schema is named as (schema, name)"
+            elif error.sqlstate is None and kind is SourceUnavailable:
+                cause += ": no connection was made or kept; check the server, and the dsn's database and password"
+        _log.warning("%r: PostgreSQL gave %s", self, cause)
         # Raised out here, so that it does not carry the library's error, which may quote a value or the password.
         raise kind(f"PostgreSQL gave {cause}")
 
 
 def _milliseconds(at: object) -> object:
-    """A time with no zone is in UTC. A whole number is milliseconds already, and the runtime refuses the rest."""
+    """A time with no zone is in UTC, and a number is milliseconds already. The runtime refuses the rest."""
+    if at is None:
+        return 0  # a row of unknown age must not pass as fresh
+    if isinstance(at, Decimal | float) and Decimal(at).is_finite():
+        return int(at)
     if not isinstance(at, date):
         return at
     moment = at if isinstance(at, datetime) else datetime.combine(at, time())

@@ -54,6 +54,8 @@ class Channels:
         """Has the adapter verify a request, and takes its messages. They are durable if the answer's status is 200."""
         if not isinstance(body, bytes):
             raise TypeError(f"body must be the request's own bytes, which are signed, not a {type(body).__name__}")
+        if not hasattr(headers, "items") or not all(isinstance(part, str) for each in headers.items() for part in each):
+            raise TypeError("headers must be a dict from str to str; decode raw headers as latin-1")
         named = {name.lower(): value for name, value in headers.items()}
         connected = self._connected(threads.channel_named(self._kernel.build, channel))
         return connected.hear(Webhook(method, named, query or {}, body, self._kernel.now()))

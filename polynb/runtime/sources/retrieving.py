@@ -74,6 +74,9 @@ class Retrieving:
         self._answer_for(source)
         self._kernel.changed.set()
 
+    def serves(self, name: str, source: Source) -> bool:
+        return source.kind == "memory" or name in self._adapters
+
     def tell(self, name: str) -> bool:
         """Passes on each `forget` that the source has not heard. False if one is left."""
         with self._kernel.store.reading() as connection:
@@ -105,7 +108,7 @@ class Retrieving:
                 with self._kernel.store.transaction() as connection:
                     memory.remember(connection, name, source, attempt, self._kernel.now())
                 return Returned({})
-            if source.kind != "memory" and name not in self._adapters:  # another module's has the same kinds
+            if not self.serves(name, source):  # another module's has the same kinds
                 return Unclear("not-connected")
             return Returned(self._retrieve(name, source, attempt)) if self.tell(name) else Unclear("forget-pending")
         except _Breach as breach:
@@ -151,10 +154,11 @@ def _misfit(source: Source, adapter: object) -> str | None:
 def _ending_of(error: Exception, source: str) -> Ending:
     from polynb.runtime.grants.tokens import CredentialUnavailable
 
+    if isinstance(error, CredentialUnavailable):
+        _log.warning("the source %s has no token to send: %s", source, error.reason)
+        return Declined(error.reason) if error.final else Unclear(error.reason)
     # An exception's text may quote a body, so only its class is told.
     _log.warning("the source %s raised %s", source, type(error).__name__)
-    if isinstance(error, CredentialUnavailable):
-        return Declined(error.reason) if error.final else Unclear(error.reason)
     return Declined() if isinstance(error, PermanentError) else Unclear(type(error).__name__)
 
 
