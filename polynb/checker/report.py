@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from polynb.diagnostics import Code, Severity, Span, Verdict
+from polynb.diagnostics import Code, Fix, Severity, Span, Verdict
 
 Json = Any
 
@@ -105,6 +105,7 @@ class Entry(Struct, frozen=True):
     hint: str | None = None
     id: str | None = None
     witness: Witness | None = None
+    fixes: tuple[Fix, ...] = ()
 
 
 _VERDICTS = {

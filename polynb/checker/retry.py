@@ -25,7 +25,7 @@ def horizon_ms(retry: Retry) -> int:
     return retry.attempts * retry.timeout_ms + waits + capped
 
 
-def _duration(ms: int) -> str:
+def duration_text(ms: int) -> str:
     unit, length = next((unit, length) for unit, length in _UNITS if ms % length == 0)
     return f"{ms / 1000}s" if length == 1 and ms > 1000 else f"{ms // length}{unit}"
 
@@ -38,7 +38,7 @@ def check_retry(run: MachineRun, effect: Effect) -> None:
         entry = ledger.entry(Code.NATURE_OUTSIDE_STD, effect.name, effect.node, message, subject=effect.name, hint=hint)
         ledger.unsearched.append(entry)
     if isinstance(key, Keyed) and (horizon := horizon_ms(effect.retry)) > key.window_ms:
-        message = f"its attempts can span {_duration(horizon)}, and its key is kept for only {_duration(key.window_ms)}"
+        message = f"its attempts can span {duration_text(horizon)}, and its key is kept for only {duration_text(key.window_ms)}"
         hint = "shorten the retries, or declare the longer window if the target has one"
         code = Code.KEY_WINDOW_TOO_SHORT
         ledger.unsearched.append(ledger.entry(code, effect.name, effect.node, message, subject=effect.name, hint=hint))
@@ -62,7 +62,7 @@ def _guarantee(effect: Effect) -> RetryGuarantee:
     if attempts == 1:
         return RetryGuarantee(kind, attempts, "at-most-once", "at most once")
     if isinstance(key, Keyed):
-        text = f"keyed by {key.header} for {_duration(key.window_ms)}"
+        text = f"keyed by {key.header} for {duration_text(key.window_ms)}"
         if horizon_ms(effect.retry) > key.window_ms:
             return RetryGuarantee(kind, attempts, "none", f"no guarantee: {text}, which its retries outlast")
         return RetryGuarantee(kind, attempts, "keyed", f"{text}; assumes that the target honours the key (K17)")

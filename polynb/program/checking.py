@@ -8,6 +8,7 @@ from polynb.checker.options import Options
 from polynb.checker.report import Entry, FileReport, NotRun, Report
 from polynb.compiler import Compilation, Source, compile_sources
 from polynb.diagnostics import Code, Severity, Verdict
+from polynb.diagnostics.fix import FIXABLE
 from polynb.project.document import NOWHERE, Document, Project
 from polynb.project.outline import module_name
 
@@ -26,7 +27,7 @@ def check_project(project: Project, options: Options) -> tuple[Report, Mapping[s
         if any(document.faults for document in project.documents):
             files += map(_unread, project.documents)
         elif project.documents:
-            checked = checker.check(compile_documents(project.documents), options)
+            checked = _checked(project.documents, options)
             files += checked.report.files
             spaces = checked.spaces
         files += (_unread(each) if each.faults else _waiting(each, options) for each in project.apart)
@@ -35,6 +36,20 @@ def check_project(project: Project, options: Options) -> tuple[Report, Mapping[s
         done = {file.file for file in files}
         files += (_stopped(d, cause) for d in (*project.documents, *project.apart) if d.label not in done)
     return Report(Verdict.worst(file.verdict for file in files), tuple(files)), spaces
+
+
+def _checked(documents: Sequence[Document], options: Options) -> checker.Checked:
+    compilation = compile_documents(documents)
+    checked = checker.check(compilation, options)
+    if not any(entry.code in FIXABLE for file in checked.report.files for entry in file.in_order()):
+        return checked
+    from polynb.fixes import with_fixes
+
+    embedded = [document.label for document in documents if document.embedded]
+    try:
+        return checked._replace(report=with_fixes(checked.report, compilation, options, embedded))
+    except (KeyboardInterrupt, MemoryError):  # what was found stands without its fixes
+        return checked
 
 
 def _unread(document: Document) -> FileReport:
@@ -50,7 +65,7 @@ def _unread(document: Document) -> FileReport:
 
 
 def _waiting(policy: Document, options: Options) -> FileReport:
-    return checker.check(compile_documents([policy]), options).report.files[0]
+    return _checked([policy], options).report.files[0]
 
 
 def _stopped(document: Document, cause: str) -> FileReport:

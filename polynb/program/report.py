@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from polynb.checker import report as plain
 from polynb.checker.options import Options
-from polynb.diagnostics import Code, Severity, Verdict
+from polynb.diagnostics import Code, Fix, Severity, Verdict
 from polynb.program.display import Forms, Output, interactive
 from polynb.project.document import Document, Project, split_lines
 from polynb.views import standalone_html, text
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from polynb.program.charts import Chart, Charts
     from polynb.program.comparison import Comparison
     from polynb.program.pictures import Pictures
+    from polynb.program.regression import Location
     from polynb.program.review.review import Review
     from polynb.program.simulation.simulation import Simulation
     from polynb.trust.home import Folder
@@ -58,8 +59,10 @@ class Witness(Sequence[Step]):
         project: Project,
         pictures: Pictures | None,
         search: str,
+        options: Options,
     ) -> None:
         self._search = search
+        self._options = options
         self._project = project
         self._witness = witness
         self._entry = entry
@@ -113,6 +116,15 @@ class Witness(Sequence[Step]):
 
         return witness_trace(self._witness, self._entry, self._project)
 
+    def to_test(self, path: Location | None = None, *, program: Location | None = None) -> str:
+        """A pytest file that fails until the finding is fixed.
+
+        It reads `program`, by default what was checked, and names it relative to `path`, where you will save the file.
+        """
+        from polynb.program.regression import pytest_text
+
+        return pytest_text(self._entry, self._document, self._project, self._options, path, program)
+
     def to_html(self) -> str:
         """The interactive view as one page that works offline."""
         return standalone_html(_view_alone(self, {}), self._entry.subject)
@@ -142,12 +154,14 @@ class Diagnostic:
         project: Project,
         pictures: Pictures | None = None,
         search: str = "",
+        options: Options | None = None,
     ) -> None:
         """`search` names the machine or configuration whose search found it."""
         self._entry = entry
         self._document = document
         self._project = project
         self._pictures = pictures
+        self._options = options or Options()
         self.code: Code | None = entry.code
         self.severity: Severity = entry.severity
         self.message: str = entry.message
@@ -156,9 +170,16 @@ class Diagnostic:
         self.machine: str | None = entry.machine
         self.line: int = document.place(entry.span.line).line
         self.id: str | None = entry.id
+        self.fixes: tuple[Fix, ...] = entry.fixes
         self.witness: Witness | None = (
-            Witness(entry.witness, entry, document, project, pictures, search) if entry.witness else None
+            Witness(entry.witness, entry, document, project, pictures, search, self._options) if entry.witness else None
         )
+
+    def to_test(self, path: Location | None = None, *, program: Location | None = None) -> str:
+        """As `Witness.to_test`, for a finding with or without a witness."""
+        from polynb.program.regression import pytest_text
+
+        return pytest_text(self._entry, self._document, self._project, self._options, path, program)
 
     def __str__(self) -> str:
         return "\n".join(text.entry_lines(self._data(MOST_PRINTED_STEPS)))
@@ -204,7 +225,14 @@ class Report:
         searches = (search for file in self._report.files for search in file.searches)
         found_by = {id(entry): search.name for search in searches for entry in search.diagnostics}
         return tuple(
-            Diagnostic(entry, self._documents[file.file], self._project, self._pictures, found_by.get(id(entry), ""))
+            Diagnostic(
+                entry,
+                self._documents[file.file],
+                self._project,
+                self._pictures,
+                found_by.get(id(entry), ""),
+                self._options,
+            )
             for file in self._report.files
             for entry in (*file.in_order(), *file.warnings)
         )

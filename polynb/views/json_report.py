@@ -3,6 +3,8 @@
 import json
 from collections.abc import Mapping
 
+import msgspec
+
 from polynb.checker.report import (
     Arrival,
     Delivery,
@@ -106,7 +108,7 @@ def _flow(flow: Flow) -> Object:
         "complete": flow.complete,
         **_optional(jointStates=flow.joint_states),
         "reaches": [
-            {**about(each), "tainted": each.tainted, **_optional(witness=each.witness and _witness(each.witness))}
+            {**about(each), "tainted": each.tainted, **_optional(witness=each.witness and witness_json(each.witness))}
             for each in flow.arrivals
         ],
         "declassifies": [
@@ -177,7 +179,8 @@ def _entry(entry: Entry, document: Document) -> Object:
             property=entry.property,
             hint=entry.hint,
             id=entry.id,
-            witness=entry.witness and _witness(entry.witness),
+            witness=entry.witness and witness_json(entry.witness),
+            fixes=[msgspec.json.decode(msgspec.json.encode(fix)) for fix in entry.fixes],
         ),
     }
 
@@ -191,7 +194,7 @@ def _cell_number(cell: int | str | None) -> int | None:
     return cell if isinstance(cell, int) else None
 
 
-def _witness(witness: Witness) -> Object:
+def witness_json(witness: Witness) -> Object:
     return {
         "id": witness.id,
         "length": witness.length,

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from msgspec import Struct
 
 from polynb.checker.report import Entry, FairGroup, FileReport, Json, Report, SearchReport, Step, Witness
-from polynb.diagnostics import Severity, Span, Verdict
+from polynb.diagnostics import Fix, Severity, Span, Verdict
 from polynb.project.document import NOWHERE, Document, split_lines
 from polynb.views import instances
 from polynb.views.excerpt import Excerpt, excerpt
@@ -49,6 +49,8 @@ class EntryData(Struct, frozen=True):
     excerpt: Excerpt | None
     hint: tuple[str, ...]
     witness: WitnessData | None
+    fixes: tuple[Fix, ...] = ()
+    document: Document | None = None  # which the fixes edit
 
 
 class NoteData(Struct, frozen=True):
@@ -132,6 +134,8 @@ def entry_data(
         excerpt=None if searched else excerpt(lines, entry.span),
         hint=_lines(entry.hint) if entry.hint else (),
         witness=witness_data(entry.witness, longest) if entry.witness else None,
+        fixes=entry.fixes,
+        document=document,
     )
 
 

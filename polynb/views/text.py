@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from polynb.diagnostics import Fix
 from polynb.views.report_data import UNREACHED, EntryData, ReportData, RowData, WitnessData
-from polynb.views.words import counted, pad, state_text, value_text, width
+from polynb.views.words import counted, pad, state_text, value_text, visible, width
 
 
 def report_text(report: ReportData) -> str:
@@ -37,6 +38,12 @@ def entry_lines(entry: EntryData) -> Iterator[str]:
         yield from (f"  {line}" for line in witness_lines(entry.witness))
     for number, line in enumerate(entry.hint):
         yield f"  {'hint:' if number == 0 else '     '} {line}".rstrip()
+    yield from (f"  fix: {fix_text(fix)}" for fix in entry.fixes)
+
+
+def fix_text(fix: Fix) -> str:
+    flag = f" (needs --{fix.needs})" if fix.needs else ""
+    return visible(f"{fix.id}  {fix.title}{flag}")
 
 
 def witness_lines(witness: WitnessData) -> Iterator[str]:

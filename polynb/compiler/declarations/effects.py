@@ -14,9 +14,9 @@ from polynb.model.machines import ByNature, Effect, Keyed, Retry, Target, Uses
 from polynb.syntax import tree
 
 _RESERVED_KIND = r"(decision|outcome)\..*|channel\..+\.send|route\..+\.call"
-_HTTP_TOKEN = r"[-!#$%&'*+.^_`|~0-9A-Za-z]+"
-_SHORTEST_WINDOW_MS = 1000
-_LONGEST_WINDOW_MS = 7 * 86_400_000
+HTTP_TOKEN = r"[-!#$%&'*+.^_`|~0-9A-Za-z]+"
+SHORTEST_WINDOW_MS = 1000
+LONGEST_WINDOW_MS = 7 * 86_400_000
 _ONLY_PLAIN = (tree.KindLine, tree.LabelsLine, tree.TargetsLine, tree.UsesLine, tree.ToLine, tree.AudienceLine)
 
 
@@ -114,11 +114,11 @@ def _retry(line: tree.RetryLine | None, report: Reporter) -> Retry:
 
 def _idempotence(effect: tree.Effect, report: Reporter) -> Keyed | ByNature | None:
     if keyed := first(effect.lines, tree.IdempotentHeaderLine):
-        if not re.fullmatch(_HTTP_TOKEN, keyed.header.value):
+        if not re.fullmatch(HTTP_TOKEN, keyed.header.value):
             report.mismatch(
                 keyed.header, "this is not the name of an HTTP header", 'the usual one is "Idempotency-Key"'
             )
-        if not _SHORTEST_WINDOW_MS <= keyed.window.ms <= _LONGEST_WINDOW_MS:
+        if not SHORTEST_WINDOW_MS <= keyed.window.ms <= LONGEST_WINDOW_MS:
             report.mismatch(keyed.window, "a key's window lasts from 1s to 7d")
         return Keyed(keyed.header.value, keyed.window.ms)
     by_nature = first(effect.lines, tree.IdempotentByNatureLine)
