@@ -3,7 +3,7 @@
 from typing import Literal, NotRequired, TypedDict
 
 from polynb.commands.outputs.common import Object
-from polynb.diagnostics import Severity, Verdict
+from polynb.diagnostics import Fix, Severity, Verdict
 
 Count = int | str  # digits, once it is past what JSON holds exactly
 Result = Literal["accepted", "rejected", "unhandled", "cut"]
@@ -75,7 +75,7 @@ class Diagnostic(TypedDict):
     hint: NotRequired[str]
     id: NotRequired[str]
     witness: NotRequired[Witness]
-    fixes: NotRequired[list[Object]]
+    fixes: NotRequired[list[Fix]]
 
 
 class Stage(TypedDict):
