@@ -24,9 +24,9 @@ def note_gaps(report: Report, names: dict[str, str], obstacles: Obstacles) -> No
         name = names[file.file]
         for entry in file.in_order():
             if entry.severity in (Severity.ERROR, Severity.NOTE):
-                unfinished = "; only a finished check is admitted" * (entry.severity is Severity.NOTE)
+                remark = "; only a finished check is admitted" * (entry.severity is Severity.NOTE)
                 hint = f" ({entry.hint.splitlines()[0]})" if entry.hint else ""
-                obstacles.add(f"{name}:{entry.span.line}: {_said(entry)}{hint}{unfinished}", entry.code, _CHECK)
+                obstacles.add(f"{name}:{entry.span.line}: {_said(entry)}{hint}{remark}", entry.code, _CHECK)
         for each in file.vacuous:
             fault = f"`{each.subject}.{each.property}` was never tested: {each.condition}"
             obstacles.add(f"{name}:{each.span.line}: {fault}; mend the property or take it out", command=_CHECK)
