@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 
 Owner = Machine | Configuration
+_EDITED = "the property itself was edited"
 
 
 class Known(NamedTuple):
@@ -48,6 +49,7 @@ class Change:
         self.status: Status = data.status
         self.note: str | None = data.note
         self.replay: ReplayData | None = data.replay
+        self.property_edited: bool = data.note == _EDITED
         self.finding = Diagnostic(known.entry, known.edition.document(known.entry.module or ""), known.edition.project)
 
     def __repr__(self) -> str:
@@ -128,8 +130,8 @@ class _Judge:
                 return self._unlisted(old, replayed)
             if others := sum(each.id == entry.id for each in now.findings):
                 note = f"`{entry.machine}` still has {counted(others, 'other deadlock')}"
-        elif isinstance(part := _part_at(entry, earlier), Property) and part != _part_at(entry, machine):
-            note = "the property itself was edited"
+        elif (isinstance(part := _part_at(entry, earlier), Property) and part != _part_at(entry, machine)) or (entry.code is Code.NEVER_VIOLATED and old.edition.claim(entry) != now.claim(entry)):
+            note = _EDITED
         if told and told.ending == "runs":
             told = ReplayData("passes", "the old witness still runs, and no longer fails")
         return _change("fixed", old, note, told)

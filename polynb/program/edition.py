@@ -10,11 +10,14 @@ from polynb import checker
 from polynb.checker.options import Options
 from polynb.checker.report import Entry, PolicyReport, Report, SearchReport
 from polynb.compiler import Compilation
+from polynb.compiler.source import Unit
 from polynb.diagnostics import Code, Severity, Verdict
 from polynb.model.machines import Machine
 from polynb.model.modules import Configuration
 from polynb.program.checking import compile_documents
 from polynb.project.document import Document, Project
+from polynb.project.outline import module_name
+from polynb.syntax import digest, tree
 
 if TYPE_CHECKING:
     from polynb.checker.space import StateSpace
@@ -50,7 +53,7 @@ class Edition:
 
     def document(self, module: str) -> Document:
         label = next(file.file for file in self.report.files if file.module == module)
-        return next(document for document in self.project.documents if document.label == label)
+        return next(each for each in (*self.project.documents, *self.project.apart) if each.label == label)
 
     def first_state(self, entry: Entry) -> StateSpace:
         """A space that can take any step, with no search to pay for."""
@@ -111,7 +114,23 @@ class Edition:
 
     def declares(self, entry: Entry) -> bool:
         """Whether the part of a policy that a finding points at is still in the text."""
-        return any(entry.node in unit.spans for unit in self._compilation.units if unit.name == entry.module)
+        return any(entry.node in unit.spans for unit in self._units(entry))
+
+    def claim(self, entry: Entry) -> list[str]:
+        """The digest of the condition of the policy's `never` that a finding points at."""
+        return [
+            digest(node.condition)
+            for unit in self._units(entry)
+            for policy in (unit.tree.declarations if unit.tree else ())
+            if isinstance(policy, tree.Policy)
+            for node in tree.walk(policy)
+            if isinstance(node, tree.NeverAllow) and f"{policy.name.text}.{node.name.text}" == entry.subject
+        ]
+
+    def _units(self, entry: Entry) -> list[Unit]:
+        apart = [each for each in self.project.apart if module_name(each.text) == entry.module]
+        units = (compile_documents(apart) if apart else self._compilation).units
+        return [unit for unit in units if unit.name == entry.module]
 
     def _policies(self, entry: Entry) -> list[PolicyReport]:
         files = (file for file in self.report.files if file.module == entry.module and entry.stage == "policy")

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from polynb.program.charts import Chart, Charts
     from polynb.program.comparison import Comparison
     from polynb.program.pictures import Pictures
+    from polynb.program.program import Program
     from polynb.program.regression import Location
     from polynb.program.review.review import Review
     from polynb.program.simulation.simulation import Simulation
@@ -180,6 +181,28 @@ class Diagnostic:
         from polynb.program.regression import pytest_text
 
         return pytest_text(self._entry, self._document, self._project, self._options, path, program)
+
+    def apply(
+        self, fix: Fix | str | None = None, value: str | None = None, *, header: str | None = None, write: bool = False
+    ) -> Program:
+        """The program after one of `fixes`, given by itself, its id or its name. `write` also changes its file.
+
+        `value` is the window or the class, for a fix that `needs` one.
+        """
+        from polynb.program import Program, fixing
+
+        chosen = fixing.chosen(fix, self.fixes)
+        project = fixing.fixed_project(self._project, chosen, value, header)
+        if write:
+            fixing.apply(self._project, chosen, value, header)
+        return Program(project)
+
+    def fixed_text(self, fix: Fix | str | None = None, value: str | None = None, *, header: str | None = None) -> str:
+        """The text that `apply` gives the module that the fix edits."""
+        from polynb.program import fixing
+
+        chosen = fixing.chosen(fix, self.fixes)
+        return fixing.document_of(fixing.fixed_project(self._project, chosen, value, header), chosen).text
 
     def __str__(self) -> str:
         return "\n".join(text.entry_lines(self._data(MOST_PRINTED_STEPS)))

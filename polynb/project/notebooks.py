@@ -12,29 +12,33 @@ from polynb.project.document import Document, Origin, Project, Unusable, error, 
 from polynb.project.files import MEGABYTE, read_json
 
 # Outputs make a notebook far larger than its programs.
-_LARGEST_NOTEBOOK = 256 * MEGABYTE
-_MAGIC = re.compile(r"\s*%%poly(?:\s+(?P<options>.*))?")
+LARGEST_NOTEBOOK = 256 * MEGABYTE
+MAGIC = re.compile(r"\s*%%poly(?:\s+(?P<options>.*))?")
 
 
-class _SavedCell(Struct, frozen=True):
+class SavedCell(Struct, frozen=True):
     cell_type: str
     source: str | list[str] = ""
 
 
 class _SavedNotebook(Struct, frozen=True):
-    cells: list[_SavedCell]
+    cells: list[SavedCell]
+
+
+def read_cells(path: Path) -> list[SavedCell]:
+    return read_json(path, _SavedNotebook, "a notebook", LARGEST_NOTEBOOK).cells
 
 
 def load_notebook(path: Path, root: Path | None) -> Project:
     """The cells in order, as "Run All" would take them. Cells of every type are counted, from 1."""
-    saved = read_json(path, _SavedNotebook, "a notebook", _LARGEST_NOTEBOOK)
+    saved = read_cells(path)
     notebook = Notebook(path.parent, root)
     strays: list[Document] = []
-    for number, saved_cell in enumerate(saved.cells, 1):
+    for number, saved_cell in enumerate(saved, 1):
         text = "".join(saved_cell.source)
         lines = split_lines(text)
         first = leading_blank_lines(text)
-        magic = _MAGIC.fullmatch(lines[first]) if saved_cell.cell_type == "code" else None
+        magic = MAGIC.fullmatch(lines[first]) if saved_cell.cell_type == "code" else None
         if magic is None:
             continue
         origin = Origin(str(path), number)

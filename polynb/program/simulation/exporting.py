@@ -37,11 +37,11 @@ def pytest_text(sim: Simulation) -> str:
     subject = sim._subject
     manifest = json.dumps({"poly": "1", "name": "run", "modules": list(map(glob.escape, subject.modules))})
     files: dict[str, str | bytes] = {"poly.json": manifest, **subject.modules, **subject.data}
-    listed = "\n".join(f"    {name!a}: {_by_lines(content)}," for name, content in files.items())
+    listed = "\n".join(f"    {name!a}: {by_lines(content)}," for name, content in files.items())
     return _OPENING.format(files=listed) + "".join(f"    {line}\n" if line else "\n" for line in _lines(sim))
 
 
-def _by_lines(content: str | bytes) -> str:
+def by_lines(content: str | bytes) -> str:
     lines = content.splitlines(keepends=True)
     return "(" + "".join(f"\n        {line!a}" for line in lines) + "\n    )" if len(lines) > 1 else ascii(content)
 
