@@ -16,9 +16,10 @@ from polynb.checker.report import Json
 from polynb.diagnostics import Severity, Verdict
 from polynb.views.comparison import ComparisonData, comparison_html
 from polynb.views.report_data import MEANINGS, UNREACHED, EntryData, ReportData, RowData, WitnessData
-from polynb.views.words import clip, counted, is_items, value_text
+from polynb.views.words import clip, counted, is_items, value_text, visible
 
 if TYPE_CHECKING:
+    from polynb.views.explorer.review import Review
     from polynb.views.explorer.saved import Policy
     from polynb.views.flow_data import FlowData
     from polynb.views.graph_data import GraphData
@@ -39,6 +40,12 @@ _LOOKS = {
     Verdict.INCONCLUSIVE: ("?", "2px dashed #e69f00", "#f0c24b;color:#000"),
     Verdict.UNDERPOWERED: ("△", "3px dotted #56b4e9", "#bfe2f7;color:#000;font-style:italic"),
     Verdict.REFUSED: ("⊘", "4px double #cc79a7", "#7d2a58;color:#fff"),
+}
+_DIFF_LOOKS = {
+    "@": "opacity:0.6",
+    " ": "opacity:0.8",
+    "-": "background:rgba(213,94,0,0.2)",
+    "+": "background:rgba(0,158,115,0.2)",
 }
 _RULES = {Severity.ERROR: "#cc79a7", Severity.FINDING: "#d55e00", Severity.NOTE: "#e69f00", Severity.WARNING: "#999"}
 
@@ -65,6 +72,28 @@ def verdict_html(report: ReportData, figures: Sequence[GraphData] = (), since: C
 
 def entry_html(entry: EntryData) -> str:
     return page(*_entries([entry]))
+
+
+def review_html(
+    report: ReportData, review: Review, entries: Sequence[EntryData], headings: Sequence[Sequence[str]]
+) -> str:
+    """For each item, `headings` has the words that begin each of its notes."""
+    rows = [_row(["state", "finding", "place", "notes"], "th")]
+    for item, own in zip(review.items, headings, strict=True):
+        notes = [
+            f"<b>{escape(heading)}</b>{': ' * bool(note.text)}{escape(note.text)}"
+            for note, heading in zip(item.notes, own, strict=True)
+        ]
+        said = "<br>".join([*filter(None, [prose(item.why)]), *notes]).replace("\n", "<br>")
+        rows.append(_row([f"<b>{escape(item.status)}</b>", escape(item.title), escape(item.place), said]))
+    body = f"<thead>{rows[0]}</thead><tbody>{''.join(rows[1:])}</tbody>"
+    return page(
+        _banner(report),
+        f"<div><b>Review:</b> {escape(review.summary)}</div>",
+        *(f"<div><b>Not covered:</b> {prose(gap)}</div>" for gap in review.gaps),
+        f'<table style="margin:4px 0;table-layout:auto">{body}</table>' if review.items else "",
+        *_entries(entries),
+    )
 
 
 def witness_html(witness: WitnessData) -> str:
@@ -121,7 +150,7 @@ def _banner(report: ReportData) -> str:
 
 def _entries(entries: Sequence[EntryData]) -> Iterator[str]:
     spent = witnesses = 0
-    for entry in entries[:_MOST_ENTRIES]:
+    for number, entry in enumerate(entries[:_MOST_ENTRIES]):
         parts = [
             f'<div><b>{escape(entry.title)}</b> <span style="{_MONO};margin:0 8px">{escape(entry.subject)}</span> '
             f'<span style="opacity:0.7">{escape(entry.place)}</span></div>',
@@ -144,10 +173,23 @@ def _entries(entries: Sequence[EntryData]) -> Iterator[str]:
             parts.append(f"<div><b>Hint:</b> {prose(entry.hint[0])}</div>")
         if entry.hint[1:]:
             parts.append(block("\n".join(entry.hint[1:])))
+        parts += _fixes(entry, number)
         rule = f"border-left:3px solid {_RULES[entry.severity]};padding:0 0 0 10px;margin:10px 0"
         yield f'<div style="{rule}">{"".join(parts)}</div>'
     if len(entries) > _MOST_ENTRIES:
         yield f"<div>and {len(entries) - _MOST_ENTRIES:,} more; print the report to see them all</div>"
+
+
+def _fixes(entry: EntryData, number: int) -> Iterator[str]:
+    if not entry.fixes or entry.document is None:
+        return
+    from polynb.views.fix_data import MOST_WITH_DIFFS, diff_lines, fix_data
+
+    for fix in entry.fixes:
+        yield f"<div><b>Fix:</b> {prose(visible(fix.title))}</div>"
+        if number < MOST_WITH_DIFFS and (lines := list(diff_lines(fix_data(fix, entry.document)))):
+            marked = (f'<span style="{_DIFF_LOOKS[sign]}">{sign} {escape(line)}</span>' for sign, line in lines)
+            yield _preformatted("\n".join(marked))
 
 
 def _notes(report: ReportData) -> Iterator[str]:

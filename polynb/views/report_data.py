@@ -87,7 +87,7 @@ def report_data(
     report: Report, documents: Mapping[str, Document], *, stale: bool = False, longest: int | None = None
 ) -> ReportData:
     """A witness of more than `longest` steps loses its middle."""
-    lines = {file.file: split_lines(documents[file.file].text) for file in report.files}
+    lines = {file.file: split_lines(documents[file.file].written) for file in report.files}
     entries = tuple(
         entry_data(entry, documents[file.file], lines[file.file], longest=longest, prefix=prefix)
         for file, entry, prefix in listed(report)

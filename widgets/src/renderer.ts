@@ -2,6 +2,7 @@
 
 import type { IRenderMime } from '@jupyterlab/rendermime-interfaces';
 import { Widget } from '@lumino/widgets';
+import { notebookAround } from './notebook';
 import { ANNOUNCEMENT, type Channel, Kernel, MIME } from './views/kernel';
 import { isObject } from './views/schema';
 import { render } from './views/view';
@@ -35,13 +36,15 @@ class Output extends Widget implements IRenderMime.IRenderer {
     this.connection.abort();
     this.connection = new AbortController();
     const link = model.metadata[MIME];
-    this.connect = null;
-    // A notebook can carry a widget's script in its own metadata, so an untrusted one is never asked for a widget.
-    if (model.trusted && isObject(link) && typeof link.widget === 'string' && typeof link.output === 'number') {
-      const { widget, output } = link;
-      this.connect = () => this.reach(widget, output, kernel);
-      if (this.isAttached) this.onAfterAttach();
-    }
+    this.connect = () => {
+      kernel.notebook = notebookAround(this, model.trusted);
+      kernel.connect(null);
+      // A notebook can carry a widget's script in its own metadata, so an untrusted one is never asked for a widget.
+      if (model.trusted && isObject(link) && typeof link.widget === 'string' && typeof link.output === 'number') {
+        this.reach(link.widget, link.output, kernel);
+      }
+    };
+    if (this.isAttached) this.onAfterAttach();
     return Promise.resolve();
   }
 

@@ -11,6 +11,7 @@ from polynb.views.comparison import ComparisonData
 from polynb.views.explorer import saved
 from polynb.views.explorer.atlas import Atlas
 from polynb.views.explorer.traces import Setting, trace_of
+from polynb.views.fix_data import MOST_WITH_DIFFS, fix_data
 from polynb.views.instances import is_of_instances
 from polynb.views.report_data import MEANINGS, UNREACHED, ReportData, entry_data, listed, searches
 from polynb.views.words import visible
@@ -103,7 +104,7 @@ def view_of(
             if item.witness and spent < _ROOM_FOR_WITNESSES
             else None
         )
-        entries.append(_entry(item, names.index(item.machine) if trace else None, trace))
+        entries.append(_entry(item, names.index(item.machine) if trace else None, trace, len(entries)))
         spent += len(saved.encoded(entries[-1]))
 
     scenes: dict[str, list[saved.Scene]] = {}
@@ -111,7 +112,7 @@ def view_of(
         first = picture.atlas.scene(picture.first)
         scenes[picture.atlas.name] = [first] if first else []
         spent += len(saved.encoded(first)) if first else 0
-    spent += sum(min(len(document.text), _LONGEST_WHOLE_SOURCE) for document in set(documents.values()))
+    spent += sum(min(len(document.written), _LONGEST_WHOLE_SOURCE) for document in set(documents.values()))
     further = ((p.atlas, request) for p in pictures for request in _further(p, entries, names.index(p.atlas.name)))
     for _, (atlas, request) in zip(range(_MOST_FURTHER_PICTURES), further, strict=False):
         if spent < room and (scene := atlas.scene(request)):
@@ -165,8 +166,8 @@ def _further(picture: Picture, entries: Sequence[saved.Entry], machine: int) -> 
                 yield request
 
 
-def _entry(item: Item, machine: int | None, trace: saved.Trace | None) -> saved.Entry:
-    data = entry_data(item.entry, item.document, split_lines(item.document.text), longest=0, prefix=item.prefix)
+def _entry(item: Item, machine: int | None, trace: saved.Trace | None, number: int) -> saved.Entry:
+    data = entry_data(item.entry, item.document, split_lines(item.document.written), longest=0, prefix=item.prefix)
     unshown: tuple[str, ...] = ()
     if data.witness and not trace:
         too_many = (f"{data.witness.title}: print the report to see it",)
@@ -183,6 +184,7 @@ def _entry(item: Item, machine: int | None, trace: saved.Trace | None) -> saved.
         (data.excerpt.before, data.excerpt.marked, data.excerpt.after) if data.excerpt else None,
         machine,
         trace,
+        fixes=tuple(fix_data(fix, item.document) for fix in data.fixes if number < MOST_WITH_DIFFS),
     )
 
 
@@ -203,9 +205,9 @@ def _lit(
 
 
 def _source(document: Document, lit: Iterator[saved.Lines]) -> saved.Source:
-    lines = split_lines(document.text.rstrip())
+    lines = split_lines(document.written.rstrip())
     kept: Sequence[int] = range(1, len(lines) + 1)
-    if len(document.text) > _LONGEST_WHOLE_SOURCE:
+    if len(document.written) > _LONGEST_WHOLE_SOURCE:
         stretches = (range(first, min(last, first + _MOST_LINES_OF_A_HANDLER) + 1) for first, last in set(lit))
         kept = sorted({at for stretch in stretches for at in stretch if at in kept})
     return saved.source_of(document, lines, kept)

@@ -135,7 +135,7 @@ class Atlas:
         machine = self.setting.roles[address].qualified if address else None
         document = self.setting.casting.document(machine) or self.document
         if document.label not in self._lines:
-            self._lines[document.label] = split_lines(document.text)
+            self._lines[document.label] = split_lines(document.written)
         return document, self._lines[document.label]
 
     def _why_not(self) -> WhyNot:

@@ -12,7 +12,9 @@ import msgspec
 from polynb.checker.report import Json
 from polynb.project.document import Document
 from polynb.views.explorer.changes import Path
+from polynb.views.explorer.fixes import Fix
 from polynb.views.explorer.part import Part
+from polynb.views.explorer.review import Review
 from polynb.views.explorer.simulator import Simulator
 from polynb.views.words import clip, is_items, value_text, visible
 
@@ -193,6 +195,7 @@ class Entry(Part, frozen=True):
     machine: int | None = None
     trace: Trace | None = None
     path: int | None = None  # among the flow's
+    fixes: tuple[Fix, ...] = ()
 
 
 class Place(Part, frozen=True):
@@ -293,6 +296,7 @@ class View(Part, frozen=True):
     policies: tuple[Policy, ...] = ()
     remarks: tuple[str, ...] = ()
     simulator: Simulator | None = None
+    review: Review | None = None
 
 
 def source_of(document: Document, lines: Sequence[str], kept: Iterable[int]) -> Source:

@@ -42,6 +42,7 @@ const ICONS = {
   triangle: 'M8 2.5 14 13H2Z',
   barred: 'M8 2.5a5.5 5.5 0 1 0 0 11 5.5 5.5 0 0 0 0-11M4.2 11.8l7.6-7.6',
   equal: 'M3.5 6h9M3.5 10h9',
+  note: 'M2.5 3.5h11v7H8l-3 2.5v-2.5H2.5Z',
   loop: 'M13 8a5 5 0 1 1-1.5-3.6M12 1.5V5H8.5'
 };
 export type Icon = keyof typeof ICONS;

@@ -15,7 +15,7 @@ function heading(entry: Entry, ...extra: Child[]): Child[] {
   ];
 }
 
-function explanation({ message, excerpt, line, hint: [hint, ...example] }: Entry): Child[] {
+export function explanation({ message, excerpt, line, hint: [hint, ...example] }: Entry): Child[] {
   const underlined =
     excerpt && numbered(line, ...highlighted(excerpt[0]), h('span', 'pn-underline', excerpt[1] || ' '), ...highlighted(excerpt[2]));
   return [
@@ -28,16 +28,16 @@ function explanation({ message, excerpt, line, hint: [hint, ...example] }: Entry
 
 const classesOf = (entry: Entry) => `pn-entry ${known(SEVERITIES, entry.severity) ?? 'pn-neutral'}`;
 
-export function entryView(entry: Entry): HTMLElement {
-  return h('section', classesOf(entry), h('div', 'pn-heading', ...heading(entry)), ...explanation(entry));
+export function entryView(entry: Entry, fixes: Child): HTMLElement {
+  return h('section', classesOf(entry), h('div', 'pn-heading', ...heading(entry)), ...explanation(entry), fixes);
 }
 
 /** `explorer` is built when the entry is first opened, so that many findings cost little. */
-export function witnessedView(entry: Entry, open: boolean, explorer: () => HTMLElement): HTMLElement {
+export function witnessedView(entry: Entry, open: boolean, explorer: () => HTMLElement, fixes: Child): HTMLElement {
   const steps = entry.trace?.steps.reduce((sum, step) => sum + step.skipped + 1, 0) ?? 0;
   const length = h('span', 'pn-quiet', `${entry.trace?.cycle ? 'lasso' : 'witness'} of ${counted(steps, 'step')}`);
   const summary = h('summary', 'pn-heading', icon('next'), ...heading(entry, length));
-  const details = h('details', classesOf(entry), summary, ...explanation(entry));
+  const details = h('details', classesOf(entry), summary, ...explanation(entry), fixes);
   let built = false;
   const build = () => {
     if (details.open && !built) details.append(explorer());

@@ -2,6 +2,7 @@
 // checked here, and the views rely on the types. Unknown fields are ignored, which lets later releases add some.
 
 import { count, fail, flag, isObject, key, list, maybe, or, type Reader, record, state, text, tuple, value, whole, words } from './readers';
+import { review } from './review/schema';
 import { simulator } from './simulator/schema';
 
 export { isObject, type State, type Value } from './readers';
@@ -85,6 +86,25 @@ const scene = record({
 });
 const source = record({ name: text, lines: list(tuple(whole, whole, text)) });
 const machine = record({ name: text, source: maybe(whole), fields: list(text), states: count, scenes: list(scene) });
+const hunk = record({
+  place: text,
+  line: whole,
+  removed: list(text),
+  added: list(text),
+  above: list(text),
+  below: list(text),
+  cell: maybe(whole)
+});
+const fix = record({
+  id: text,
+  title: text,
+  hunks: list(hunk),
+  needs: words,
+  choices: list(text),
+  window: maybe(pair),
+  cells: list(whole),
+  remark: words
+});
 const entry = record({
   title: text,
   severity: text,
@@ -97,7 +117,8 @@ const entry = record({
   excerpt: maybe(tuple(text, text, text)),
   machine: maybe(whole),
   trace: maybe(trace),
-  path: maybe(whole)
+  path: maybe(whole),
+  fixes: list(fix)
 });
 const place = record({ box: tuple(whole, whole, whole, whole), kind: text, name: text, lines: list(text), details: list(text) });
 const flowPath = record({ title: text, places: list(pair), arrows: list(pair), end: whole });
@@ -143,7 +164,8 @@ const view = record({
   flow: maybe(flow),
   policies: list(policy),
   remarks: list(text),
-  simulator: maybe(simulator)
+  simulator: maybe(simulator),
+  review: maybe(review)
 });
 
 export type Refusal = ReturnType<typeof refusal>;
@@ -158,6 +180,8 @@ export type Hop = ReturnType<typeof hop>;
 export type Scene = ReturnType<typeof scene>;
 export type Source = ReturnType<typeof source>;
 export type Machine = ReturnType<typeof machine>;
+export type Hunk = ReturnType<typeof hunk>;
+export type Fix = ReturnType<typeof fix>;
 export type Entry = ReturnType<typeof entry>;
 export type Place = ReturnType<typeof place>;
 export type FlowPath = ReturnType<typeof flowPath>;

@@ -4,4 +4,4 @@ import { Kernel } from './kernel';
 import { render } from './view';
 
 const payload: unknown = JSON.parse(document.getElementById('polynb-view')?.textContent ?? 'null');
-document.body.append(render(payload, '', new Kernel('It needs a kernel: run the program in a notebook.')));
+document.body.append(render(payload, '', new Kernel('It needs a kernel: run the program in a notebook.', true)));

@@ -3,9 +3,11 @@
 import { counted, h, isForTyping, prose } from './dom';
 import { entryView, witnessedView } from './entry';
 import { explorerView } from './explorer';
+import { fixesView } from './fixes';
 import { flowView } from './flow';
 import { failureText, type Kernel } from './kernel';
 import { policyView } from './policy';
+import { reviewView } from './review/view';
 import { type Entry, readView, type View } from './schema';
 import { simulatorView } from './simulator/view';
 import { comparisonView, verdictView } from './verdict';
@@ -28,12 +30,14 @@ export function render(payload: unknown, plain: string, kernel: Kernel): HTMLEle
 
 function contents(view: View, kernel: Kernel, orMessage: (build: () => HTMLElement) => HTMLElement): HTMLElement {
   if (view.simulator) return simulatorView(view.simulator, kernel);
+  if (view.review) return reviewView(view, view.review, kernel, orMessage);
   const witnessed = view.machines.map((_, index) => view.entries.filter(entry => entry.trace && entry.machine === index));
   const leading = witnessed.map(entries => entries.find(entry => entry.severity === 'finding') ?? entries[0]);
   const ofEntry = (entry: Entry) => {
     const machine = entry.trace && view.machines[entry.machine ?? -1];
-    if (!machine) return entryView(entry);
-    return witnessedView(entry, leading.includes(entry), () => orMessage(() => explorerView(view, machine, entry, kernel)));
+    const fixes = fixesView(entry.fixes, kernel);
+    if (!machine) return entryView(entry, fixes);
+    return witnessedView(entry, leading.includes(entry), () => orMessage(() => explorerView(view, machine, entry, kernel)), fixes);
   };
   const element = h('div', 'pn-stack', view.verdict && verdictView(view.verdict), view.comparison && comparisonView(view.comparison));
   for (const entry of view.entries) element.append(ofEntry(entry));

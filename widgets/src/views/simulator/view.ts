@@ -4,6 +4,7 @@
 import { button, fill, h, numeral, prose, set } from '../dom';
 import { failureText, type Kernel, MIME } from '../kernel';
 import { readView } from '../schema';
+import { testView } from '../test-file';
 import { formOf, plainButton, type Press, textControl } from './buttons';
 import { cardsView, statusView, workView } from './panels';
 import { type Control, reply, type Simulator } from './schema';
@@ -22,7 +23,7 @@ export function simulatorView(first: Simulator, kernel: Kernel): HTMLElement {
 
   function say(message: string, failed: boolean, test = ''): void {
     said.classList.toggle('pn-sim-failed', failed);
-    fill(said, ...prose(message), test !== '' && testView(test));
+    fill(said, ...prose(message), test !== '' && testView(test, 'test_run.py'));
   }
 
   /** `at` is the event to show afterwards; by default, the last. */
@@ -124,15 +125,4 @@ export function simulatorView(first: Simulator, kernel: Kernel): HTMLElement {
   draw();
   kernel.follow(() => root.classList.toggle('pn-sim-live', kernel.ask !== null));
   return root;
-}
-
-function testView(test: string): HTMLElement {
-  const area = set(h('textarea', 'pn-typed pn-sim-test'), { readonly: '', rows: 14, wrap: 'off', 'aria-label': 'The test' });
-  area.value = test;
-  const download = () => {
-    const link = set(h('a'), { href: URL.createObjectURL(new Blob([test], { type: 'text/x-python' })), download: 'test_run.py' });
-    link.click();
-    URL.revokeObjectURL(link.href);
-  };
-  return h('div', '', area, button('pn-button', download, 'Download test_run.py'));
 }
