@@ -130,7 +130,7 @@ class _Judge:
                 return self._unlisted(old, replayed)
             if others := sum(each.id == entry.id for each in now.findings):
                 note = f"`{entry.machine}` still has {counted(others, 'other deadlock')}"
-        elif (isinstance(part := _part_at(entry, earlier), Property) and part != _part_at(entry, machine)) or (entry.code is Code.NEVER_VIOLATED and old.edition.claim(entry) != now.claim(entry)):
+        elif _is_edited(entry, old.edition, now):
             note = _EDITED
         if told and told.ending == "runs":
             told = ReplayData("passes", "the old witness still runs, and no longer fails")
@@ -189,6 +189,14 @@ def _is_same(old: Entry, new: Entry, replayed: Replay | None) -> bool:
     if old.id != new.id or old.code is not Code.DEADLOCK:
         return old.id == new.id
     return _end(old).items() <= _end(new).items() or (replayed is not None and replayed.end == _end(new))
+
+
+def _is_edited(entry: Entry, before: Edition, now: Edition) -> bool:
+    """Whether the property that a finding broke now says something else."""
+    if entry.code is Code.NEVER_VIOLATED:
+        return before.claim(entry) != now.claim(entry)
+    part = _part_at(entry, before.owner(entry))
+    return isinstance(part, Property) and part != _part_at(entry, now.owner(entry))
 
 
 def _removal(entry: Entry, earlier: Owner | None, machine: Owner | None, now: Edition) -> str | None:
