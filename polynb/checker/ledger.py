@@ -96,6 +96,7 @@ class Ledger:
         *,
         subject: str | None = None,
         hint: str | None = None,
+        escaped: tuple[str, str] | None = None,
     ) -> Entry:
         """With no code it is a warning."""
         severity = code.severity if code else Severity.WARNING
@@ -113,6 +114,7 @@ class Ledger:
             hint,
             finding_id(self.module.name, self.name, code, property_) if severity == Severity.FINDING else None,
             witness,
+            escaped,
         )
 
     def add(self, code: Code | None, property_: str | None, node: str, message: str, *rest: Any, **more: Any) -> None:

@@ -105,6 +105,7 @@ class Entry(Struct, frozen=True):
     hint: str | None = None
     id: str | None = None
     witness: Witness | None = None
+    escaped: tuple[str, str] | None = None  # the machine, qualified, and the field that left its type or domain
     fixes: tuple[Fix, ...] = ()
 
 

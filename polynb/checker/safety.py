@@ -38,7 +38,8 @@ def report_main_search(run: MachineRun) -> None:
             if hit := run.first(question, field.name):
                 witness = run.witness(field.name, hit)
                 message, hint = describe_escape(field, code, witness.trace[-1].post[field.name])
-                ledger.add(code, field.name, field.node, message, witness, hint=hint)
+                escaped = (machine.qualified, field.name)
+                ledger.add(code, field.name, field.node, message, witness, hint=hint, escaped=escaped)
     _report_deadlocks(run)
     _report_intents(run)
     for decision in machine.decisions if run.search.complete else ():

@@ -1,6 +1,7 @@
 """The fixes of one name or one missing case."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from polynb.compiler import Compilation
 from polynb.diagnostics import Fix
@@ -53,7 +54,7 @@ def _hiding(around: list[tree.Node]) -> Iterator[str]:
     """The locals and parameters that would be read in place of a field of their name."""
     machine = next((each for each in around if isinstance(each, tree.Machine)), None)
     actions = [each for each in (machine.members if machine else ()) if isinstance(each, tree.Action)]
-    for node, inner in zip(around, around[1:], strict=False):
+    for node, inner in pairwise(around):
         match node:
             case tree.Handler():
                 yield from (p.name.text for each in actions if each.name.text == node.action.text for p in each.params)

@@ -8,7 +8,7 @@ from polynb.checker.options import Options
 from polynb.checker.report import Entry, FileReport, Report, SearchReport
 from polynb.compiler import Compilation, Unit
 from polynb.diagnostics import Code, Diagnostic, Fix
-from polynb.fixes import effects, names
+from polynb.fixes import effects, moving, names
 from polynb.fixes.applying import completed
 from polynb.fixes.drafts import Module, Trials
 from polynb.fixes.nodes import nodes_around
@@ -19,6 +19,7 @@ _STATIC: dict[Code | None, Callable[[Compilation, Module, list[tree.Node]], Iter
     Code.READ_OF_PRIMED_FIELD: names.read_pre_state,
     Code.NON_EXHAUSTIVE_MATCH: names.add_default_case,
     Code.UNUSED_BINDER: names.ignore_binder,
+    Code.WRITE_BEFORE_REQUIRE: moving.move_require,
     Code.EFFECT_WITHOUT_CLASS: effects.declare_class,
 }
 
@@ -33,13 +34,15 @@ def with_fixes(report: Report, compilation: Compilation, options: Options, embed
     trials = Trials(compilation)
     editable = {unit.source.file: unit for unit in compilation.units if unit.source.file not in embedded}
 
-    def found(entry: Entry, unit: Unit | None) -> tuple[Fix, ...]:
+    def found(entry: Entry, unit: Unit | None, search: SearchReport | None) -> tuple[Fix, ...]:
+        if entry.code is Code.DOMAIN_ESCAPE and search:
+            return _of_escape(trials, editable.values(), entry, search, options)
         if entry.code is Code.UNGUARDED_RETRY and unit and unit.tree:
             return _tried(trials, Module(unit, unit.tree), _of_retry(compilation, Module(unit, unit.tree), entry))
         return _static(trials, unit, entry) if unit else ()
 
-    def offered(entries: Iterable[Entry], file: FileReport, _: SearchReport | None = None) -> tuple[Entry, ...]:
-        return tuple(replace(entry, fixes=found(entry, editable.get(file.file))) for entry in entries)
+    def offered(entries: Iterable[Entry], file: FileReport, search: SearchReport | None = None) -> tuple[Entry, ...]:
+        return tuple(replace(entry, fixes=found(entry, editable.get(file.file), search)) for entry in entries)
 
     files = []
     for file in report.files:
@@ -64,6 +67,23 @@ def _of_retry(compilation: Compilation, module: Module, entry: Entry) -> Iterato
         for lowered in machine.effects if machine else ():
             if lowered.name == effect.name.text == entry.property:
                 yield from effects.guard_retries(module, effect, lowered.retry)
+
+
+def _of_escape(
+    trials: Trials, units: Iterable[Unit], entry: Entry, search: SearchReport, options: Options
+) -> tuple[Fix, ...]:
+    from polynb.fixes.escapes import Escape
+
+    qualified, name = entry.escaped or ("", "")
+    for unit in units if entry.witness and not trials.spent else ():
+        for machine in unit.tree.declarations if unit.tree else ():
+            if unit.tree and isinstance(machine, tree.Machine) and qualified == f"{unit.name}.{machine.name.text}":
+                [field] = (each for each in machine.fields if each.name.text == name)
+                # Only the search of a machine alone, from its own first state, is made again.
+                alone = search.kind == "machine" and entry.property == name
+                step, instance = (entry.witness.trace[-1], search.instance) if alone and entry.witness else (None, None)
+                return tuple(Escape(trials, Module(unit, unit.tree), machine, field, step, instance, options).fixes())
+    return ()
 
 
 def _tried(trials: Trials, module: Module, drafts: Iterable[Fix], removes: Code | None = None) -> tuple[Fix, ...]:

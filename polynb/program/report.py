@@ -219,7 +219,7 @@ class Diagnostic:
         return _output(forms, view, self._pictures).for_ipython()
 
     def _data(self, longest: int | None) -> EntryData:
-        return entry_data(self._entry, self._document, split_lines(self._document.text), longest=longest)
+        return entry_data(self._entry, self._document, split_lines(self._document.written), longest=longest)
 
 
 class Report:

@@ -160,7 +160,9 @@ class Findings:
                 elif watcher and (trace := self.run.trace_to(watcher, company)):
                     values = (trace[-1].post[name][field.name] for name in company.names if name in trace[-1].post)
                     message, hint = describe_escape(field, code, next((x for x in values if not fits(field, x)), None))
-                    self._add(code, subject, self._node(company, field.node), message, trace, hint)
+                    node, witness = self._node(company, field.node), self.run.witness(subject, trace)
+                    escaped = (company.machine.qualified, field.name)
+                    self.ledger.add(code, subject, node, message, witness, subject=subject, hint=hint, escaped=escaped)
 
 
 def unlisted_outcomes(run: WorldRun) -> dict[tuple[str, str], list[str]]:
