@@ -60,9 +60,12 @@ def create(
         return run
 
 
+def scopes_of(running: Running, groups: list[Group]) -> list[str]:
+    return sorted({running.machine.module, *(group.scope for group in groups)})
+
+
 def checked_scope(running: Running, groups: list[Group], given: str | None) -> str:
-    own = running.machine.module
-    scopes = sorted({own, *(group.scope for group in groups)})
+    own, scopes = running.machine.module, scopes_of(running, groups)
     if given in scopes or (given is None and scopes == [own]):
         return own if given is None else given
     fault = "needs a `scope`" if given is None else f"cannot have the scope {given!r:.80}"
@@ -120,6 +123,7 @@ def _step(kernel: Kernel, work: Work, request: Request, verified: t.State | None
     _check_addresses(work, action, data)
     notes = notes | {"mandates": mandates.checked_chain(notes["mandates"])} if "mandates" in notes else notes
     mandates.require_unrevoked(work.connection, notes.get("mandates", ()))
+    mandates.tell_idle_limits(kernel.build, notes.get("mandates", ()))
     given = Input(action.name, _without_bodies(action, data), verified)
     try:
         return kernel.steps.take(work, Delivery(run, given, "host", request.action_id), None, notes)

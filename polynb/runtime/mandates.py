@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Annotated, Any
@@ -12,6 +13,7 @@ from sqlalchemy import Connection, insert, select
 from polynb.model.gate import Stance
 from polynb.model.types import LARGEST_INTEGER, State
 from polynb.runtime.arrivals import LONGEST_ID
+from polynb.runtime.build import Build
 from polynb.runtime.errors import RefusedDispatch
 from polynb.runtime.events import Body, json_text
 from polynb.runtime.kernel import Kernel
@@ -20,6 +22,7 @@ from polynb.runtime.runs import Work
 from polynb.runtime.sources.tables import revoked_mandates
 
 LONGEST_CHAIN = 32
+_log = logging.getLogger("polynb")
 
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=LONGEST_ID, pattern="^[^\0\ud800-\udfff]*$")]
 Whole = Annotated[int, msgspec.Meta(ge=-LARGEST_INTEGER, le=LARGEST_INTEGER)]
@@ -32,8 +35,11 @@ class Scope(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     values: dict[Name, list[Name | Whole | bool | None]] = {}
     max: dict[Name, Whole] = {}
 
-    def covers(self, kind: str, payload: State) -> bool:
-        return kind in self.actions and all(self._admits(field, value) for field, value in payload.items())
+    def gap(self, kind: str, payload: State) -> str | None:
+        """What it does not cover, by name and never by value."""
+        if kind not in self.actions:
+            return "that kind"
+        return next((f"its `{field}`" for field, value in payload.items() if not self._admits(field, value)), None)
 
     def is_within(self, parent: Scope) -> bool:
         return set(self.actions) <= set(parent.actions) and all(
@@ -80,6 +86,19 @@ def checked_chain(given: object) -> list[Body]:
     return list(msgspec.to_builtins(chain))
 
 
+def tell_idle_limits(build: Build, chain: Sequence[Body]) -> None:
+    """A misspelt field limits nothing. It is not refused, since one mandate may serve several programs."""
+    machines, inherited = build.model.machines.values(), set[str]()
+    for mandate in chain:
+        scope = mandate["scope"]
+        covered = (e for each in machines for e in (*each.effects, *each.decisions) if e.kind in scope["actions"])
+        fields = {parameter.name for effect in covered for parameter in effect.parameters}
+        for field in sorted({*scope["values"], *scope["max"]} - fields - inherited):
+            has = ", ".join(sorted(fields)) or "none"
+            _log.warning("a mandate's limit on %r limits nothing here: the fields of what it covers are %s", field, has)
+        inherited |= {*scope["values"], *scope["max"]}  # a delegate must repeat them, even for fewer kinds
+
+
 def first_revoked(connection: Connection, ids: Sequence[str]) -> str | None:
     held = revoked_mandates.c.id
     return connection.scalar(select(held).where(held.in_(ids)).order_by(held).limit(1)) if ids else None
@@ -102,9 +121,13 @@ def check(kernel: Kernel, work: Work, intent: Intent) -> Stance:
     if not (chain := msgspec.convert(intent.lineage["mandates"], list[Mandate])):
         return Stance()
     innermost = chain[-1]
-    holds = (innermost.expires is None or work.now < innermost.expires) and innermost.scope.covers(
-        intent.kind, intent.data
-    )
-    if holds and not first_revoked(work.connection, [each.id for each in chain]):
+    if innermost.expires is not None and work.now >= innermost.expires:
+        fault = f"expired at {innermost.expires} ms since 1970"
+    elif gap := innermost.scope.gap(intent.kind, intent.data):
+        fault = f"does not cover {gap}"
+    elif first_revoked(work.connection, [each.id for each in chain]):
+        fault = "is revoked"
+    else:
         return Stance()
+    _log.info("%r: `%s` is under a mandate that %s", intent.run, intent.kind, fault)
     return Stance("deny", "outside-mandate")

@@ -83,7 +83,9 @@ def test_slacks_published_signature_verifies():
     )
     signature = "v0=a2114d57b48eac39b9ad189dd8316235a7b4a8d21a10bd27519666489c69b503"
     headers = {"x-slack-request-timestamp": "1531420618", "x-slack-signature": signature}
-    adapter = SlackChannel(bot_token="t", signing_secret="8f742231b10e8888abcd99yyyzzz85a5", base_url="unused")
+    adapter = SlackChannel(
+        bot_token="t", signing_secret="8f742231b10e8888abcd99yyyzzz85a5", base_url="http://127.0.0.1:1"
+    )
     with pytest.raises(RefusedWebhook, match="malformed"):  # it is a slash command, so it is signed and is not JSON
         adapter.receive(Webhook("POST", headers, {}, body, 1531420618_000))
 
@@ -175,3 +177,11 @@ def test_odd_payloads_take_no_step(office, service):
         both = {"object": "whatsapp_business_account", "entry": entries, "type": "event_callback", "event_id": "E"}
         assert service.deliver(both | {"event": event}) == (200, "ok", [])
     assert office.query("select * from poly_events") == []
+
+
+def test_a_slip_of_the_host_is_not_blamed_on_the_service(office):
+    with pytest.raises(ValueError, match="base_url must be an http"):
+        SlackChannel(bot_token="a", signing_secret="b", base_url="127.0.0.1:80")
+    for headers in ({b"x-slack-signature": b"v0=0"}, [("x-slack-signature", "v0=0")]):
+        with pytest.raises(TypeError, match="headers must be"):
+            office.rt.receive_webhook("chat", b"{}", headers)

@@ -151,10 +151,14 @@ def test_a_call_across_midnight_is_charged_where_it_was_reserved():
     assert (day_of(0), day_of(2**53 - 1)) == ("1970-01-01", "287396-10-12")
 
 
-def test_accounts_by_run_and_by_scope():
+def test_accounts_by_run_and_by_scope(caplog):
     scopes = 'configuration two { a: Ticket scope "north"  b: Ticket scope "south"'
     scopes += "  inputs { a.Close }  bounds { transit 1 } }"
     desk = paying(f"{ONE_CALL} per run  cap USD 0.005 per day per scope", more=scopes)
+    assert desk.cost(scope="south").spent == desk.cost(run="d").spent == {}
+    assert "the store has no instance 'd'" in caplog.text
+    with pytest.raises(ValueError, match=r"'north', 'south', not 'nroth'"):
+        desk.cost(scope="nroth")
     asked = [("a", "north"), ("a", "north"), ("b", "north"), ("c", "north"), ("d", "south")]
     assert [desk.ask(id, scope=scope) for id, scope in asked] == [ANSWERED, FAILED, ANSWERED, FAILED, ANSWERED]
     assert [desk.cost(**which).spent["USD"] for which in ({}, {"scope": "north"}, {"run": "d"})] == [6000, 4000, 2000]
@@ -256,6 +260,8 @@ def test_poly_cost(tmp_path, capsys):
         "spent: USD 0.0022",
     ]
     assert json.loads(poly("cost", "--run", "a", "--period", "2026", "--json")[1])["spent"] == {"USD": COST}
-    assert poly("cost", "--scope", "other") == (0, "spent: nothing; no priced call was found\n")
+    assert poly("cost", "--scope", "desk", "--period", "2025") == (0, "spent: nothing; no priced call was found\n")
+    assert "has the scope 'other'; its scopes are 'desk'" in poly("cost", "--scope", "other")[1]
+    assert "the store has no instance 'c'" in poly("cost", "--run", "c")[1]
     assert [poly("cost", *flags)[0] for flags in (["--period", "2026-13"], ["--db", str(tmp_path / "no")])] == [64, 2]
     assert [poly("replay")[0], poly("journal", "verify")[0]] == [0, 0]

@@ -219,6 +219,37 @@ def test_a_widened_mandate_takes_no_step(change, reason):
     )
 
 
+@pytest.mark.parametrize(
+    ("chain", "idle"),
+    [
+        ([mandate()], []),
+        ([mandate(max={"amout": 5})], ["amout"]),
+        ([mandate(values={"Currency": ["Usd"]}, max={"rows": 1})], ["Currency", "rows"]),
+        ([mandate(actions=["pya"])], ["amount", "currency"]),
+        ([mandate(), mandate("m2", "bot", "sub", actions=["thank"])], []),
+        ([mandate(), mandate("m2", "bot", "sub", max={"amount": 50, "amout": 5})], ["amout"]),
+    ],
+)
+def test_a_limit_that_limits_nothing_is_named(chain, idle, caplog):
+    desk().do("Pay", under(*chain), amount=5, currency="Usd")
+    assert [each.args[0] for each in caplog.records if "limits nothing" in each.msg] == idle
+
+
+@pytest.mark.parametrize(
+    ("change", "fault"),
+    [
+        ({"expires": 0}, "expired at 0 ms since 1970"),
+        ({"actions": ["thank"]}, "does not cover that kind"),
+        ({"max": {"amount": 4}}, "does not cover its `amount`"),
+        ({"values": {"currency": ["Eur"]}}, "does not cover its `currency`"),
+    ],
+)
+def test_the_log_says_how_an_intent_is_outside_its_mandate(change, fault, caplog):
+    caplog.set_level("INFO", "polynb")
+    assert desk().do("Pay", under(mandate(**change)), amount=5, currency="Usd") == "outside-mandate"
+    assert f"'Desk': `pay` is under a mandate that {fault}" in caplog.messages
+
+
 def test_revoking_a_mandate_stops_its_delegates_and_what_they_began():
     rig, chain = desk(), under(mandate(), mandate("m2", "bot", "sub"))
     first = rig.dispatch("Desk", "Later", {"amount": 5}, credentials=chain, action_id="once")

@@ -28,7 +28,7 @@ def cost(
     """Show what model calls have cost, and each budget's accounts."""
     from polynb.admission.auditing import store_of
     from polynb.commands.operating.showing import lines_of
-    from polynb.runtime.models.costs import costs
+    from polynb.runtime.models.costs import absent_run, costs, scopes_in
     from polynb.runtime.store import Store
     from polynb.trust.manifest import find_manifest
 
@@ -38,4 +38,9 @@ def cost(
             found = costs(store, run=run, scope=scope, period=period)
         except ValueError as error:
             raise UsageError(f"--{error}") from None
-    return Outcome(json_text(found.to_dict()) if json else lines_of(found.told()), 0)
+        remarks = [absent_run(store, run)]
+        if scope is not None and scope not in (scopes := scopes_in(store)):
+            known = ", ".join(map(repr, sorted(scopes))) or "none"
+            remarks.append(f"no instance in the store has the scope {scope!r:.80}; its scopes are {known}")
+    remark = lines_of([", and ".join(filter(None, remarks))]) or None
+    return Outcome(json_text(found.to_dict()) if json else lines_of(found.told()), 0, remark=remark)

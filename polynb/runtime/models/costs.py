@@ -90,6 +90,20 @@ def costs(store: Store, *, run: str | None = None, scope: str | None = None, per
     return Costs([line for line in lines if line.calls or line.reserved], accounts)
 
 
+def scopes_in(store: Store) -> set[str]:
+    runs = schema.runs.c
+    with store.reading() as connection:
+        return set(connection.scalars(select(runs.scope).where(runs.machine != "").distinct()))
+
+
+def absent_run(store: Store, run: str | None) -> str | None:
+    """A remark, if the store has no such instance."""
+    with store.reading() as connection:
+        if run is None or connection.scalar(select(schema.runs.c.id).where(schema.runs.c.id == run)):
+            return None
+    return f"the store has no instance {run!r:.80}"
+
+
 def _figures(body: Body) -> dict[str, int]:
     figures = {"reserved": body["amount"] if body["what"] == "reserved" else -body["amount"]}
     if body["what"] == "charged":

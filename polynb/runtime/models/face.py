@@ -6,10 +6,11 @@ import logging
 from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction, signature
 
 from polynb.diagnostics import Code
+from polynb.runtime.hosting import scopes_of
 from polynb.runtime.kernel import Kernel
 from polynb.runtime.models.asking import Asking
 from polynb.runtime.models.calls import all_calls, performer_key
-from polynb.runtime.models.costs import Costs, costs
+from polynb.runtime.models.costs import Costs, absent_run, costs, scopes_in
 from polynb.runtime.models.questions import Provider
 from polynb.trust.errors import Refusal
 
@@ -41,7 +42,17 @@ class Decisions:
 
     def cost(self, *, run: str | None = None, scope: str | None = None, period: str | None = None) -> Costs:
         """What model calls have cost, and the budgets' accounts. `period` is a UTC year, month or day, as 2026-01."""
-        return costs(self._kernel.store, run=run, scope=scope, period=period)
+        build, store = self._kernel.build, self._kernel.store
+        found = costs(store, run=run, scope=scope, period=period)
+        if scope is not None and not found.lines:
+            known = scopes_in(store).union(
+                *(scopes_of(each, build.groups(name)) for name, each in build.machines.items())
+            )
+            if scope not in known:
+                raise ValueError(f"scope must be one of {', '.join(map(repr, sorted(known)))}, not {scope!r:.80}")
+        if remark := absent_run(store, run):  # it may be made later
+            _log.warning("%s, so it has cost nothing", remark)
+        return found
 
 
 def _takes_a_question(provider: object) -> bool:
