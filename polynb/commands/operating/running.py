@@ -28,6 +28,13 @@ def run(
         list[str] | None,
         Parameter(metavar="KIND=FILE:FUNCTION", negative=(), help="Bind a certified function to a kind of effect."),
     ] = None,
+    host: Annotated[
+        str | None,
+        Parameter(
+            metavar="FILE:FUNCTION",
+            help="Call this with the runtime, to connect providers, sources, a vault and channels.",
+        ),
+    ] = None,
     until_idle: Annotated[bool, Parameter(negative=(), help="Do what is due, say what still waits, and end.")] = False,
     workers: Annotated[int, Parameter(metavar="N", help="How many handlers may run at once.")] = 4,
     db: Db = None,
@@ -44,7 +51,7 @@ def run(
     if workers < 1:
         raise UsageError(f"--workers must be at least 1, not {workers}")
     with opened(project, db, build, certificate, trust, make=True) as (runtime, manifest, _):
-        bound, unbound = bind(runtime, manifest, handle or ())
+        bound, unbound = bind(runtime, manifest, handle or (), host)
         tell(*(f"{kind} is bound to {handler}" for kind, handler in bound.items()))
         tell(*(f"{kind} is unbound, so its intents wait: {why}" for kind, why in unbound.items()))
         if until_idle:
