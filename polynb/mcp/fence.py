@@ -6,6 +6,7 @@ import site
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
+from contextvars import ContextVar
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -36,7 +37,7 @@ class Fence:
         self.root, self._home = real(root), find_home().folder
         installed = [*map(sysconfig.get_path, ("stdlib", "platstdlib")), *site.getsitepackages(), *sys.path]
         self._libraries = [real(each) for each in installed if each]
-        self._judging = False
+        self._judging = ContextVar("judging", default=False)  # judging opens files too
 
     def check(self, entry: Entry, arguments: Mapping[str, object]) -> None:
         inputs = entry.inputs()
@@ -113,9 +114,9 @@ class Fence:
             self._unguarded(path)
 
     def _audit(self, event: str, given: tuple[Any, ...]) -> None:
-        if self._judging or not (event == "open" or event.startswith(("os.", "shutil.", "sqlite3."))):
+        if not event.startswith(("open", "os.", "shutil.", "sqlite3.")) or self._judging.get():
             return
-        self._judging = True
+        self._judging.set(True)
         try:
             if event == "sqlite3.connect":
                 self._store(os.fsdecode(given[0]))
@@ -124,7 +125,7 @@ class Fence:
                     if "\0" not in path:  # the call itself refuses such a name
                         self._judge(path, writes, caller.split(".")[1])
         finally:
-            self._judging = False
+            self._judging.set(False)
 
     def _judge(self, path: str, writes: bool, package: str) -> None:
         # Where polynb names a file of its own, no link and no `..` leads there.

@@ -55,8 +55,7 @@ class Workers:
     async def _start(self) -> Process:
         # Without -P, a Python file of the project could stand in for a module, and so be run.
         command = [sys.executable, "-P", "-m", "polynb.mcp.worker"]
-        with anyio.CancelScope(shield=True):
-            return await anyio.open_process(command, cwd=self._root, stderr=None)
+        return await anyio.open_process(command, cwd=self._root, stderr=None)
 
 
 async def _end(worker: Process) -> None:
