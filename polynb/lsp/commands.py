@@ -19,10 +19,8 @@ def commands() -> dict[str, Entry]:
     return {f"poly.{entry.name}": entry for entry in offered().values()}
 
 
-def handler(
-    entry: Entry, server: LanguageServer, buffers: Buffers, publisher: Publisher
-) -> Callable[..., Awaitable[object]]:
-    async def execute(*given: object) -> object:
+def handler(entry: Entry, buffers: Buffers, publisher: Publisher) -> Callable[..., Awaitable[object]]:
+    async def execute(server: LanguageServer, *given: object) -> object:
         arguments: Any = given[0] if given else {}
         if len(given) > 1 or not isinstance(arguments, dict):
             raise JsonRpcInvalidParams(

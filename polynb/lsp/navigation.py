@@ -75,7 +75,7 @@ def _loosely_at(unit: Unit, line: int, col: int) -> Found | None:
         and (each.opened_at is None or (each.opened_at in open_forms and each.at <= token.start))
     ]
     best = max(visible, key=lambda d: (d.at == token.start, d.opened_at or 0, d.kind == "field"), default=None)
-    return Found(name, source.span(token.start, token.end), "", best and _loose_symbol(best, unit, source))
+    return Found(name, source.span(token.start, token.end), "", _loose_symbol(best, unit, source) if best else None)
 
 
 def _loose_symbol(declared: Declared, unit: Unit, source: Source) -> Symbol:

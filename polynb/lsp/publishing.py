@@ -7,6 +7,7 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
+from polynb.diagnostics import Span
 from polynb.lsp.buffers import Buffer, Buffers
 from polynb.lsp.positions import Text
 from polynb.lsp.problems import Checked, Problem, elsewhere, heading, static_problem
@@ -96,9 +97,17 @@ class Publisher:
             self._server.text_document_publish_diagnostics(message)
 
 
+def underlined(problem: Problem, text: Text) -> Span:
+    """A finding may be about a whole machine or handler, which its first line stands for."""
+    span = problem.span or heading(text.source)
+    if problem.static or span.line >= min(span.end_line, len(text.lines)):
+        return span
+    return Span(span.line, span.col, span.line, len(text.lines[span.line - 1].rstrip()) + 1)
+
+
 def diagnostic(problem: Problem, text: Text) -> types.Diagnostic:
     return types.Diagnostic(
-        range=text.range(problem.span or heading(text.source)),
+        range=text.range(underlined(problem, text)),
         message=problem.message,
         severity=_SEVERITIES[problem.level],
         code=problem.code and problem.code.value,

@@ -104,6 +104,8 @@ class Resolver:
             return self._declarations[-1]
         if isinstance(parent, tree.UsesLine):
             return _member(self._module.member(parent.credential.text, "credential"), dotted.text, "scope")
+        if isinstance(parent, tree.Emit | tree.Never) and len(names) > 1 and self._module.member(first.text, "channel"):
+            return self._module.member(first.text, "channel")  # its effects are the library's
         if isinstance(parent, tree.Binder) and names[0] == "children":
             return self._tag(names[-1], tree.Spawn) if count > 1 else None
         if len(names) == 1:
@@ -162,6 +164,7 @@ class Resolver:
             or self._constructor(text, self._type_of(name))
             or _member(machine, text, "action", *_CALLED)
             or self._qualified([text])
+            or self._tag(text, tree.Spawn)
         )
 
     def _local(self, text: str) -> Symbol | None:

@@ -10,17 +10,17 @@ from typing import Any
 import msgspec
 from lsprotocol import types
 from msgspec import Struct
-from pygls.capabilities import get_capability
+from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
-from polynb.diagnostics import Diagnostic, Span
+from polynb.diagnostics import Diagnostic
 from polynb.lsp import actions, commands, navigation
 from polynb.lsp.buffers import Buffer, Buffers
 from polynb.lsp.checking import Checks
 from polynb.lsp.completion import completions
 from polynb.lsp.hovering import hover
 from polynb.lsp.positions import Text, holds
-from polynb.lsp.publishing import Publisher
+from polynb.lsp.publishing import Publisher, underlined
 
 
 class Settings(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
@@ -54,11 +54,12 @@ class Server:
         quick_fixes = types.CodeActionOptions([types.CodeActionKind.QuickFix])
         self._about(types.TEXT_DOCUMENT_CODE_ACTION, self._actions, quick_fixes)
         for name, entry in commands.commands().items():
-            self._lsp.command(name)(commands.handler(entry, self._lsp, self._buffers, self._publisher))
+            self._lsp.command(name)(commands.handler(entry, self._buffers, self._publisher))
 
     def serve(self) -> int:
         # pygls warns of each notification that it has no use for, and editors show standard error as a fault.
         logging.getLogger("pygls").setLevel(logging.ERROR)
+        logging.getLogger("pygls.protocol.json_rpc").addFilter(_is_no_refusal)
         self._lsp.start_io()
         return 0 if self._was_shut_down else 1
 
@@ -73,8 +74,11 @@ class Server:
 
         self._on(method, about_a_buffer, options)
 
-    def _can(self, capability: str) -> Any:
-        return get_capability(self._lsp.client_capabilities, capability)  # type: ignore[call-overload,unused-ignore]
+    def _can(self, capability: str) -> bool:
+        found: object = self._lsp.client_capabilities
+        for name in capability.split("."):
+            found = getattr(found, name, None)
+        return bool(found)
 
     def _tell(self, message: str) -> None:
         self._lsp.window_show_message(types.ShowMessageParams(types.MessageType.Warning, message))
@@ -108,14 +112,14 @@ class Server:
 
     def _changed(self, params: types.DidChangeTextDocumentParams) -> None:
         if buffer := self._buffers.get(params.text_document.uri):
-            text = buffer.text
+            held = buffer.text.held
             for change in params.content_changes:
                 # Some clients send parts, whatever was asked for.
-                partial = isinstance(change, types.TextDocumentContentChangePartial)
-                text = Text(
-                    text.replaced(change.range, change.text) if partial else change.text, self._buffers.encoding
-                )
-            self._edited(buffer.uri, params.text_document.version, text.held)
+                if isinstance(change, types.TextDocumentContentChangePartial):
+                    held = Text(held, self._buffers.encoding).replaced(change.range, change.text)
+                else:
+                    held = change.text
+            self._edited(buffer.uri, params.text_document.version, held)
 
     def _edited(self, uri: str, version: int, text: str) -> None:
         buffer = self._buffers.put(uri, version, text)
@@ -144,7 +148,7 @@ class Server:
     def _hover(self, buffer: Buffer, params: types.HoverParams) -> types.Hover | None:
         place, found = buffer.text.place(params.position), self._name_at(buffer, params.position)
         problems = self._publisher.problems(buffer)
-        codes = [each.code for each in problems if each.code and each.span and _starts_near(each.span, *place)]
+        codes = [each.code for each in problems if each.code and holds(underlined(each, buffer.text), *place)]
         words = hover(buffer.text, *place, found, codes)
         content = types.MarkupContent(types.MarkupKind.Markdown, words)
         return types.Hover(content, buffer.text.range(found.span) if found else None) if words else None
@@ -184,10 +188,10 @@ class Server:
         if params.context.only and types.CodeActionKind.QuickFix not in params.context.only:
             return []
         analysis, problems = self._buffers.analysis(buffer), self._publisher.problems(buffer)
-        versioned = bool(self._can("workspace.workspace_edit.document_changes"))
+        versioned = self._can("workspace.workspace_edit.document_changes")
         return list(actions.code_actions(buffer, analysis, problems, params.range, versioned=versioned))
 
 
-def _starts_near(span: Span, line: int, col: int) -> bool:
-    """A finding may cover a whole machine, and is not explained again at each name in it."""
-    return span.line == line and holds(span, line, col)
+def _is_no_refusal(record: logging.LogRecord) -> bool:
+    """A request that was refused has had its answer, and needs no traceback."""
+    return not (record.exc_info and isinstance(record.exc_info[1], JsonRpcException))

@@ -22,7 +22,7 @@ from tests.support.known_answers import ROOT, read_header
 
 LARGE = ("commit-9", "exchange", "railway", "copies-7")
 SMALL = ("expense", "turnstile", "cell")
-NAMES = (*LARGE, *SMALL, "copies", "scaling", "pictures", "tables", "steps", "journal")
+NAMES = (*LARGE, *SMALL, "copies", "scaling", "pictures", "tables", "steps", "journal", "editing")
 TURNSTILE = ROOT / "examples" / "hello.poly"
 REPEATS = 5
 PICTURE_REPEATS = 3
@@ -148,6 +148,14 @@ def time_journal():
         row(*cells)
 
 
+def time_editing():
+    from tests.bench.editing import EDITS, edits
+
+    heading(f"From an edit to its diagnostics, median of {EDITS}", "Lines", "Wall ms", "Slowest ms", "Server CPU ms")
+    for cells in edits():
+        row(*cells)
+
+
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}; all by default")
@@ -178,6 +186,8 @@ def main():
         time_steps()
     if "journal" in names:
         time_journal()
+    if "editing" in names:
+        time_editing()
 
 
 if __name__ == "__main__":
