@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from polynb.admission.auditing import replay, verify_journal
     from polynb.diagnostics import Verdict
     from polynb.program import Program, Report
+    from polynb.program.review.parcel import open_review
     from polynb.program.simulation.stored import open_journal
     from polynb.runtime.claims import Verified
     from polynb.runtime.clock import ManualClock
@@ -27,6 +28,7 @@ __all__ = [
     "Verified",
     "load",
     "open_journal",
+    "open_review",
     "replay",
     "verify_journal",
 ]
@@ -43,6 +45,7 @@ _HOMES = {
     "Verified": "runtime.claims",
     "load": "runtime.loading.loader",
     "open_journal": "program.simulation.stored",
+    "open_review": "program.review.parcel",
     "replay": "admission.auditing",
     "verify_journal": "admission.auditing",
 }

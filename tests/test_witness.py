@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import nbformat
@@ -12,6 +13,8 @@ import pytest
 
 from polynb import Program
 from polynb.commands import Door, UsageError, run
+from polynb.project.cell_line import CellLine
+from polynb.project.cells import Notebook
 from polynb.syntax.formatting import formatted
 from tests.support.edits import edited
 
@@ -30,7 +33,7 @@ service machine Counter {{
   action Rest()
   effect ping() {{ labels {{ write:store }} class reversible }}
   on Up {{ require n < 2 else reject "full"  n' = n + 1  emit ping() }}
-  on Rest {{ }}
+  on Rest {{ n' = n }}
   {member}
 }}
 """
@@ -75,9 +78,9 @@ EMPTIED = ("action Coin()", "action Coin()  action Empty()  on Empty { coins' = 
 # A program, the code of its finding, and the edit that fixes it.
 KINDS = {
     "invariant": (INVARIANT, "PL3001", SOONER),
-    "step": (counter("step property slow: n' < 2"), "PL3002", SOONER),
+    "step": (counter("step property slow: post.n < 2"), "PL3002", SOONER),
     "deadlock": (HELLO, "PL3201", EMPTIED),
-    "escape": (edited(counter(""), "n < 2", "n < 9"), "PL3101", ("n < 9", "n < 3")),
+    "escape": (edited(counter(""), "n < 2", "n < 9"), "PL3102", ("n < 9", "n < 3")),
     "lasso": (
         edited(counter("liveness ends: eventually n == 2 under fair { Up }"), *SOONER),
         "PL3301",
@@ -85,7 +88,7 @@ KINDS = {
     ),
     "path": (counter('path property once: count("ping") <= 1'), "PL4001", SOONER),
     "retry": (REFUND, "PL4003", ("// idempotent", "idempotent")),
-    "configuration": (PAIR, "PL3001", ("lit' = true", "lit' = false")),
+    "configuration": (PAIR, "PL5401", ("lit' = true", "lit' = false")),
     "joint": (FAMILY, "PL5001", ("stage == 1 else", "stage == 0 else")),
     "flow": (SUMMARY, "PL6832", ("memory { audience public", "memory { audience staff")),
     "policy": (GARDEN, "PL6503", ("else escalate", "else deny")),
@@ -98,9 +101,9 @@ DODGES = {
     "renamed": (INVARIANT, ("module counter", "module other"), "not in the program"),
     "vacuous": (counter("invariant i: n == 2 implies false"), SOONER, "vacuous"),
     "service": (HELLO, ("machine Gate", "service machine Gate"), "now a service"),
-    "moved": (HELLO, ("mode is Unlocked else", "mode is Unlocked && coins < 3 else"), "new"),
-    "policy": (GARDEN, ('"open" && !machine', '"open" && machine("garden.Bed").watered && false && !machine'), "since"),
-    "claim": (GARDEN, ('"open" && !machine', '"open" && machine'), "since"),
+    "moved": (HELLO, ("mode is Unlocked else", "mode is Unlocked && coins < 3 else"), "1 new"),
+    "never true": (GARDEN, ('"open" && !machine', '"open" && false && !machine'), "vacuous"),
+    "never edited": (GARDEN, ("else escalate", "else deny", 'effect.kind == "open"', 'effect.class == "compensable"'), "edited"),
 }
 
 
@@ -140,8 +143,7 @@ def results(folder):
 def run_here(text):
     names = {"__file__": str(Path("test_it.py").absolute())}
     exec(text, names)
-    folder = Path(f"scratch{len(os.listdir())}")
-    folder.mkdir()
+    folder = Path(tempfile.mkdtemp(dir="."))
     next(test for name, test in names.items() if name.startswith("test_"))(folder)
 
 
@@ -235,3 +237,40 @@ def test_ids_that_name_no_one_witness():
     starts = [each.id[0] for each in Program.from_path(saved("a.poly", many)).report.findings]
     assert "several ids" in poly("witness", max(starts, key=starts.count), "a.poly").remark
     assert poly("witness", "ab", saved("b.poly", "module")).exit_code == 2
+
+
+@pytest.mark.parametrize("limits", [["--max-states", "3"], ["--symmetry"], ["--representatives", "3"]], ids=str)
+def test_a_saved_report_made_under_limits(limits):
+    crowd = edited(PAIR, "a: Lamp\n  b: Lamp", "a[3]: Lamp", "a.Light, b.Light", "a[*].Light")
+    notes = edited(INVARIANT, "n: 0..3 = 0", "n: 0..3 = 0  last: Content = none", "Rest()", "Rest(text: Content)")
+    notes = edited(notes, "Rest { n' = n }", "Rest(text) { last' = text }", "small: n < 2", "empty: last == none")
+    project(edited(crowd, "!(a.lit && b.lit)", "!all(a[*].lit)") if limits == ["--symmetry"] else notes)
+    ids = re.findall(r'"id": "(\w{64})"', poly("check", "--json", *limits).text)
+    with pytest.raises(pytest.fail.Exception, match="remains"):
+        run_here(json.loads(poly("witness", ids[-1], "--test", "--json").text)["text"])
+
+
+def test_running_cells_are_read_from_their_notebook(monkeypatch):
+    cells = Notebook(Path())
+    cells.keep(cells.read(CellLine(), HELLO))
+    monkeypatch.setenv("JPY_SESSION_NAME", str(saved("n.ipynb", notebook("%%poly\n" + HELLO)).absolute()))
+    door = Door(cells=lambda: cells.project("n", []))
+    exported = run(["witness", first("n.ipynb").id, "--test"], door).text
+    with pytest.raises(pytest.fail.Exception, match="remains"):
+        run_here(exported)
+    saved("n.ipynb", notebook("%%poly\n" + edited(HELLO, *EMPTIED)))
+    run_here(exported)
+
+
+def test_a_policy_whose_program_is_not_written_yet():
+    policy = """%%poly
+policy p {
+  scope "later"
+  obligation o "No." rule { when effect.kind == "pay" require false else escalate }
+  never n "Never.": allow when effect.kind == "pay"
+}"""
+    exported = first(saved("n.ipynb", notebook(policy))).to_test()
+    with pytest.raises(pytest.fail.Exception, match="remains"):
+        run_here(exported)
+    saved("n.ipynb", notebook(edited(policy, "escalate", "deny")))
+    run_here(exported)

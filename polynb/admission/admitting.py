@@ -99,7 +99,9 @@ class _Review:
             for fault in document.faults:
                 self.obstacles.add(f"{document.label}: {fault.message}", fault.code, "poly check")
         if not any(document.faults for document in documents):
-            self._compilation = compile_sources([Source(each.label, each.text, each.folder) for each in documents])
+            self._compilation = compile_sources(
+                [Source(each.label, each.text, each.folder, each.located) for each in documents]
+            )
         with self.obstacles.noting():
             others |= sources.data_bytes(self.project, self._compilation)
         if os.path.lexists(path := self.manifest.root / assumptions.DECLARED):

@@ -98,7 +98,7 @@ def current_model(manifest: Manifest) -> Model:
     documents = load(None, manifest.root).documents
     faults = [(document.label, fault) for document in documents for fault in document.faults]
     if not faults:
-        compilation = compile_sources([Source(each.label, each.text, each.folder) for each in documents])
+        compilation = compile_sources([Source(each.label, each.text, each.folder, each.located) for each in documents])
         if compilation.model is not None:
             return compilation.model
         faults = [(unit.source.file, fault) for unit in compilation.units for fault in unit.diagnostics]

@@ -26,7 +26,7 @@ def source_bytes(project: Project) -> dict[str, bytes]:
     for document in project.documents:
         if not document.faults:
             content = found[within_project(document.label, project)] = read_file(Path(document.label))
-            if syntax.decode(content) != document.text:
+            if syntax.decode(content) != document.written:
                 raise Refusal(f"{document.label} changed while it was being read; admit again")
     return found
 

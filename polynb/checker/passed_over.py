@@ -23,7 +23,7 @@ def with_passed_over(files: Sequence[FileReport], units: Sequence[Unit]) -> tupl
 
     def warnings(unit: Unit) -> Iterator[Entry]:
         path = Path(unit.source.file)
-        if unit.tree and path.suffix == ".poly" and unit.source.folder == path.parent and path.is_file():
+        if unit.tree and path.suffix in (".poly", ".py") and unit.source.folder == path.parent and path.is_file():
             for other, its in policies_in(path.parent):
                 if its.module not in checked and its.governs(outline(unit.source.text)):
                     message = f"{other.name} {_NOT_CHECKED}"

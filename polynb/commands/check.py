@@ -54,7 +54,7 @@ def check(
     )
     found = load(path, project)
     report = Program(found)._check(replace(options, progress=door.progress, keep_spaces=door.shows_pictures))
-    return reported(report, json=json, remark=_keep(report, found.root) if found.root else None)
+    return reported(report, json=json, remark=keep_report(report, found.root) if found.root else None)
 
 
 def reported(report: Report, *, json: bool, remark: str | None = None) -> Outcome:
@@ -68,7 +68,7 @@ def reported(report: Report, *, json: bool, remark: str | None = None) -> Outcom
     )
 
 
-def _keep(report: Report, root: Path) -> str | None:
+def keep_report(report: Report, root: Path) -> str | None:
     """Leave the report where other commands look for it. A read-only project can still be checked."""
     path = root / ".poly" / "report.json"
     try:

@@ -37,7 +37,7 @@ def scaffold(
     """Write a placeholder for each missing price and calibration file. It never overwrites."""
     from polynb.compiler.placeholders import placeholders
 
-    found = _find(path, project, door)
+    found = project_or_cells(path, project, door)
     modules, written, skipped = [], [], []
     for document in (*found.documents, *found.apart):
         module, faults = (None, document.faults) if document.faults else syntax.parse_around_refusals(document.text)
@@ -62,7 +62,7 @@ def scaffold(
     return Outcome("\n".join(map(visible, lines)) or "no price or calibration file is missing", exit_code)
 
 
-def _find(path: Path | None, root: Path | None, door: Door) -> Project:
+def project_or_cells(path: Path | None, root: Path | None, door: Door) -> Project:
     cells = door.cells() if door.cells and path is None and root is None else None
     return cells if cells and (cells.documents or cells.apart) else load(path, root)
 

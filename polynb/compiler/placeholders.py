@@ -58,6 +58,10 @@ def placeholders(modules: Iterable[tuple[tree.Module, Path]]) -> list[Placeholde
     return [_placeholder(uses, named) for uses in named.values() if not os.path.isfile(uses[0][0].path)]
 
 
+def named_files(module: tree.Module, folder: Path) -> list[Named]:
+    return [file for call in _calls(module, folder) for file in call.files]
+
+
 def _calls(module: tree.Module, folder: Path) -> Iterator[_Call]:
     budgets = {budget.name.text: budget for budget in reversed(every(module.declarations, tree.Budget))}
     decisions = [

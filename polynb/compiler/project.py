@@ -13,6 +13,7 @@ from polynb.compiler.given import add_library_machines
 from polynb.compiler.inputs import limit_inputs
 from polynb.compiler.machines import lower_machine
 from polynb.compiler.names import check_module_name, resolve_uses
+from polynb.compiler.relocating import parsed_in_place
 from polynb.compiler.scopes import ModuleScope
 from polynb.compiler.signatures import declare_members
 from polynb.compiler.source import Compilation, Source, Unit
@@ -23,7 +24,7 @@ from polynb.syntax import tree
 
 def compile_sources(sources: Sequence[Source]) -> Compilation:
     """Mistakes in the sources are diagnostics of the result; none of them raises."""
-    parsed = [syntax.parse_around_refusals(source.text) for source in sources]
+    parsed = [parsed_in_place(source) for source in sources]
     scopes = {}
     for position, (source, (root, errors)) in enumerate(zip(sources, parsed, strict=True)):
         if root is not None:

@@ -1,6 +1,6 @@
 """What goes into the compiler, and what comes out."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,6 +17,7 @@ class Source(Struct, frozen=True):
     file: str
     text: str
     folder: Path | None = None
+    located: Callable[[Span], Span] | None = None  # for generated text, where its author will find a span of it
 
 
 class Unit(Struct, frozen=True):

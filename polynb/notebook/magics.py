@@ -16,6 +16,7 @@ from polynb.program.limits import BadArgument
 from polynb.project.cell_line import BadCellLine, read_cell_line, split_words
 from polynb.project.cells import Notebook
 from polynb.project.files import read_source
+from polynb.project.python import PythonCells
 from polynb.views.words import visible
 
 _BELOW_COMMENTS = re.compile(r"\s*(?:(?:#|//).*\n\s*)+%%poly(?:\s|$)")
@@ -24,7 +25,17 @@ _BELOW_COMMENTS = re.compile(r"\s*(?:(?:#|//).*\n\s*)+%%poly(?:\s|$)")
 def register(shell: InteractiveShell) -> None:
     notebook = Notebook(Path())
     session = Session(shell, notebook)
-    running = ""
+    running, declared = "", ""
+    python_cells = PythonCells()
+
+    def check_in_place_of_running(lines: list[str]) -> list[str]:
+        """A Python cell that declares a module is handed to `%%poly`, so none of it is run."""
+        nonlocal declared
+        source = "".join(lines)
+        if (options := python_cells.options(source)) is None:
+            return lines
+        declared = source
+        return [f"get_ipython().run_cell_magic('poly', {options!r}, {source!r})\n"]
 
     def remember(info: ExecutionInfo) -> None:
         nonlocal running
@@ -56,7 +67,10 @@ def register(shell: InteractiveShell) -> None:
         """
         source = running if running.lstrip().startswith("%%poly") else f"%%poly {line}\n{cell}"
         try:
-            session.run(read_cell_line(line), cell, source)
+            if not running.lstrip().startswith("%%poly") and declared == cell:
+                session.run(read_cell_line(line), None, cell)
+            else:
+                session.run(read_cell_line(line), cell, source)
         except BadCellLine as bad:
             raise UsageError(visible(str(bad))) from None
         except BadArgument as bad:
@@ -85,6 +99,11 @@ def register(shell: InteractiveShell) -> None:
     add_completion(shell, notebook)
     if _refuse_comments_above not in shell.input_transformers_cleanup:
         shell.input_transformers_cleanup.append(_refuse_comments_above)
+    # It comes first, since IPython's own would take away blank lines that the editor counts.
+    check_in_place_of_running.has_side_effects = True  # type: ignore[attr-defined]
+    transformers = shell.input_transformers_cleanup
+    others = (each for each in transformers if getattr(each, "__name__", "") != check_in_place_of_running.__name__)
+    transformers[:] = [check_in_place_of_running, *others]
     shell.events.register("pre_run_cell", remember)
     shell.register_magic_function(cell_magic, "cell", "poly")
     shell.register_magic_function(line_magic, "line", "poly")

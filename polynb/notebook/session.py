@@ -47,8 +47,8 @@ class Session:
         """Every module of the notebook, and apart from them each as a refused `--into` cell would have made it."""
         return self._notebook.project("", list(self._refused_fragments.values()))
 
-    def run(self, line: CellLine, body: str, source: str) -> None:
-        """`source` is the whole cell, as the editor has it."""
+    def run(self, line: CellLine, body: str | None, source: str) -> None:
+        """`source` is the whole cell, as the editor has it. A cell that is written in Python has no `body`."""
         options = options_from(
             max_states=line.max_states,
             timeout=line.timeout,
@@ -67,7 +67,10 @@ class Session:
         if line.save is not None and not line.save.endswith(".poly"):
             raise BadArgument("save", line.save, "a file whose name ends in .poly")
 
-        cell = self._notebook.read(line, body, blank_lines=leading_blank_lines(source), typed=source)
+        if body is None:
+            cell = self._notebook.read_python(line, source)
+        else:
+            cell = self._notebook.read(line, body, blank_lines=leading_blank_lines(source), typed=source)
         program = self._program(self._notebook.project_of(cell))
         with showing_progress(self._shell, owns_output=True) as progress:
             report = program._check(replace(options, keep_spaces=True, progress=progress))

@@ -53,7 +53,7 @@ def _remarks(report: Report) -> Iterator[tuple[Document, Span, Severity, str, st
 
 def _stretch(document: Document, span: Span, lines: list[str], number: int) -> tuple[int, tuple[int, int] | None]:
     """The line to mark, and the span's first line within its stripped text. None if the cell has no such text."""
-    checked = "".join(split_lines(document.text)[span.line - 1 : span.line])
+    checked = "".join(split_lines(document.written)[span.line - 1 : span.line])
     typed = lines[number - 1]
     if not checked.strip(_BLANKS):
         # The end of the text, as when a brace is missing.

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def compile_documents(documents: Sequence[Document]) -> Compilation:
-    return compile_sources([Source(document.label, document.text, document.folder) for document in documents])
+    return compile_sources([Source(each.label, each.text, each.folder, each.located) for each in documents])
 
 
 def check_project(project: Project, options: Options) -> tuple[Report, Mapping[str, "StateSpace"]]:

@@ -54,6 +54,7 @@ class Program(Operating):
         self._report: Report | None = None
         self._pictures: Pictures | None = None
         self._options = Options()
+        self._is_string = False
 
     @classmethod
     def from_source(cls, text: str, *, name: str = "<source>") -> Program:
@@ -62,16 +63,28 @@ class Program(Operating):
             raise TypeError(f"text must be a str, not {text!r:.80}")
         if not isinstance(name, str) or not name:
             raise BadArgument("name", name, "a str that is not empty")
-        return cls(Project((Document(Origin(name), text.removeprefix("\ufeff"), Path()),)))
+        program = cls(Project((Document(Origin(name), text.removeprefix("\ufeff"), Path()),)))
+        program._is_string = True
+        return program
 
     @classmethod
     def from_path(cls, path: str | os.PathLike[str]) -> Program:
-        """A .poly file with the modules that it uses, a folder, a poly.json project, or a notebook's cells."""
+        """A .poly or .py file with the modules that it uses, a folder, a poly.json project, or a notebook's cells."""
         if not isinstance(path, str | os.PathLike):
             raise TypeError(f"path must be a str or a Path, not {path!r:.80}")
         if not os.path.exists(path):
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
         return cls(load(Path(path)))
+
+    def to_poly(self, module: str | None = None) -> str:
+        """The poly text of a module, by default the one that was asked for. For Python, that is its translation."""
+        documents = (*self._project.documents, *self._project.apart)
+        if any(document.faults for document in documents):
+            raise Refused(self.report)
+        texts = {module_name(document.text) or document.label: document.text for document in documents}
+        if module is not None and module not in texts:
+            raise BadArgument("module", module, f"one of {', '.join(texts)}")
+        return texts[module or next(iter(texts))].strip("\n") + "\n"
 
     @property
     def report(self) -> Report:
@@ -163,6 +176,7 @@ class Program(Operating):
             self._pictures = Pictures(report, spaces, self._project, options)
         self._report = Report(report, self._project, self._pictures, self._is_stale)
         self._report._options, self._report._cells, self._report._anchor = self._options, self._cells, self._anchor
+        self._report._is_string = self._is_string
         return self._report
 
     def _graph(self, machine: str | None, by: str | Sequence[str] | None, options: Options) -> Graph:

@@ -104,7 +104,7 @@ def _refusal(step: Step, number: int, where: str, parted: ReplayData | None, doc
     if step.refused_at is None or document is None:
         return ReplayData("stops", text, number, reason)
     place = document.place(step.refused_at.line)
-    lines = split_lines(document.text)[step.refused_at.line - 1 : step.refused_at.end_line]
+    lines = split_lines(document.written)[step.refused_at.line - 1 : step.refused_at.end_line]
     # A line may hold a whole handler, so keep only what refused the step.
     lines[-1] = lines[-1][: step.refused_at.end_col - 1]
     lines[0] = lines[0][step.refused_at.col - 1 :]

@@ -236,6 +236,7 @@ class Report:
         self._options = Options()
         self._cells: Callable[[], Project] | None = None
         self._anchor: Folder | None = None
+        self._is_string = False
         self._documents: Mapping[str, Document] = {d.label: d for d in (*project.documents, *project.apart)}
 
     @property
@@ -291,7 +292,8 @@ class Report:
         from polynb.program.review.review import Review
         from polynb.program.review.sources import Sources
 
-        return Review(self, Sources(self._project, self._cells), reviewer=reviewer, anchor=anchor or self._anchor)
+        sources = Sources(self._project, self._cells, string=self._is_string)
+        return Review(self, sources, reviewer=reviewer, anchor=anchor or self._anchor)
 
     def to_json(self) -> str:
         """What `poly check --json` prints."""

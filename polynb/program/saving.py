@@ -76,8 +76,11 @@ class Saving:
         module = module_name(document.text) or ""
         path = homes.get(module) or _file_name(document, module)
         is_cell = document.origin.cell is not None
-        text = document.text.strip("\n") + "\n" if is_cell else document.text
-        if not (module in homes and read_source(self._root / path).text == text):
+        if path.endswith(".py") and not document.embedded:
+            raise ValueError(f"{module} is written in Python in {path}, so poly text cannot take its place")
+        text = document.written if path.endswith(".py") else document.text
+        text = text.strip("\n") + "\n" if is_cell else text
+        if not (module in homes and read_source(self._root / path).written == text):
             self._add(path, text.encode())
         self._sources.append(path)
         for each in (each for own in model.modules if own.name == module for each in data_files(own)):
@@ -137,6 +140,8 @@ def _homes(root: Path) -> dict[str | None, str]:
 
 
 def _file_name(document: Document, module: str) -> str:
+    if document.embedded:
+        return f"{module}.py"
     own = outline(document.text)
     if own.policies and not own.runs and module.endswith("_policy"):
         return f"{module.removesuffix('_policy')}.policy.poly"

@@ -15,7 +15,12 @@ from polynb.project.fragments import members_of, merge, outside_a_machine
 from polynb.project.gathering import Gathering
 from polynb.project.manifest import has_manifest, read_manifest
 from polynb.project.outline import module_name, outline
+from polynb.project.python import cell_module, document_of
 from polynb.syntax import tree
+
+_NO_FRAGMENTS = error(
+    Code.OUTSIDE_EMBEDDED_SUBSET, "`--into` does not work with Python", hint="add the member to the class instead"
+)
 
 
 class Cell(Struct, frozen=True):
@@ -56,6 +61,14 @@ class Notebook:
         if not own.runs and (members := members_of(text)):
             return Cell(None, _refused(document, outside_a_machine(members, self._machines())))
         return Cell(module, replace(document, text=f"{above}module {module}\n{body}"))
+
+    def read_python(self, line: CellLine, source: str, origin: Origin | None = None) -> Cell:
+        """As `read`, for the whole of a cell that is written in Python."""
+        module = line.module or cell_module(source)
+        document = document_of(source, module, origin or Origin(None, module), self._folder)
+        if line.into is not None:
+            return Cell(None, _refused(document, _NO_FRAGMENTS))
+        return Cell(module, document)
 
     def keep(self, cell: Cell) -> None:
         if cell.module is not None and not cell.document.faults:
@@ -108,6 +121,8 @@ class Notebook:
             host = self._modules.get(module) or Gathering(self._members(self._modules)).find(module, fragment)
         except Unusable as unusable:
             return Cell(None, unusable.document)
+        if host is not None and host.embedded:
+            return Cell(None, _refused(fragment, _NO_FRAGMENTS))
         if host is not None and (host.faults or isinstance(syntax.parse(host.text), tuple)):
             return Cell(module, host)
         machine = _machines_in(host).get(name) if host else None

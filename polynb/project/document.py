@@ -1,6 +1,7 @@
 """The text of one module, and where its author will find each line of it."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec import Struct
@@ -39,6 +40,13 @@ class Document(Struct, frozen=True):
     faults: tuple[Diagnostic, ...] = ()  # why it cannot be compiled at all
     embedded: bool = False  # `text` was translated from Python, so no edit of it can be written back
     typed: str = ""  # as in Place
+    python: str = ""  # what an embedded `text` was translated from
+    located: Callable[[Span], Span] | None = None  # from a span of that `text` to one of `python`
+
+    @property
+    def written(self) -> str:
+        """The text that its author wrote. The spans of a compilation or a report lie in this one."""
+        return self.python if self.embedded else self.text
 
     @property
     def label(self) -> str:

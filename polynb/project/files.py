@@ -34,11 +34,14 @@ def unsaved(texts: Mapping[str, str]) -> Iterator[None]:
 
 def read_source(path: Path) -> Document:
     try:
-        return Document(
-            Origin(str(path)), _read_text(path, syntax.MAX_BYTES, "a source file", syntax.decode), path.parent
-        )
+        text = _read_text(path, syntax.MAX_BYTES, "a source file", syntax.decode)
     except Unusable as unusable:
         return unusable.document
+    if path.suffix == ".py":
+        from polynb.project.python import file_document
+
+        return file_document(text, path)
+    return Document(Origin(str(path)), text, path.parent)
 
 
 def read_json(path: Path, shape: type[Shape], what: str, limit: int) -> Shape:
@@ -56,12 +59,24 @@ def read_json(path: Path, shape: type[Shape], what: str, limit: int) -> Shape:
 
 
 def sources_in(folder: Path) -> list[Path]:
-    """The .poly files directly in `folder`. Hidden ones are editors' locks and backups."""
+    """The modules, in poly or in Python, directly in `folder`. Hidden ones are editors' locks and backups."""
     try:
         paths = sorted(folder.iterdir())
     except OSError as failure:
         raise Unusable(folder, error(Code.UNKNOWN_NAME, f"the folder cannot be read: {failure.strerror}")) from failure
-    return [path for path in paths if path.suffix == ".poly" and is_visible_file(path)]
+    return [path for path in paths if path.suffix in (".poly", ".py") and is_visible_file(path) and _is_source(path)]
+
+
+def _is_source(path: Path) -> bool:
+    if path.suffix == ".poly":
+        return True
+    from polynb.project.python import declares_a_module
+
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            return declares_a_module(file.read(syntax.MAX_BYTES))
+    except OSError:
+        return False
 
 
 def is_visible_file(path: Path) -> bool:

@@ -46,6 +46,9 @@ class Gathering:
                 return []
             if found := _named(name, self._members) or _named(name, self._beside(user)):
                 return found
+            # A Python file that holds only types need not mention polynb, so it is found as Python would find it.
+            if user.embedded and user.folder and os.path.isfile(file := user.folder / f"{name}.py"):
+                return [read_source(file)]
         return []
 
     def _related(self, document: Document) -> list[Document]:

@@ -10,6 +10,7 @@ from polynb.project.cell_line import BadCellLine, read_cell_line
 from polynb.project.cells import Notebook
 from polynb.project.document import Document, Origin, Project, Unusable, error, split_lines
 from polynb.project.files import MEGABYTE, read_json
+from polynb.project.python import PythonCells
 
 # Outputs make a notebook far larger than its programs.
 LARGEST_NOTEBOOK = 256 * MEGABYTE
@@ -34,21 +35,26 @@ def load_notebook(path: Path, root: Path | None) -> Project:
     saved = read_cells(path)
     notebook = Notebook(path.parent, root)
     strays: list[Document] = []
+    python = PythonCells()
     for number, saved_cell in enumerate(saved, 1):
         text = "".join(saved_cell.source)
         lines = split_lines(text)
         first = leading_blank_lines(text)
         magic = MAGIC.fullmatch(lines[first]) if saved_cell.cell_type == "code" else None
-        if magic is None:
+        options = (
+            (magic["options"] or "") if magic else python.options(text) if saved_cell.cell_type == "code" else None
+        )
+        if options is None:
             continue
         origin = Origin(str(path), number)
         try:
-            line = read_cell_line(magic["options"] or "")
+            line = read_cell_line(options)
         except BadCellLine as bad:
             span = Span(first + 1, 1, first + 1, len(lines[first]) + 1)
             strays.append(Document(origin, text, faults=(error(Code.SYNTAX, str(bad), span),)))
             continue
-        cell = notebook.read(line, "\n".join(lines[first + 1 :]), origin, first)
+        body = "\n".join(lines[first + 1 :])
+        cell = notebook.read(line, body, origin, first) if magic else notebook.read_python(line, text, origin)
         notebook.keep(cell)
         if cell.document.faults:
             strays.append(cell.document)

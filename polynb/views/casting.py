@@ -23,7 +23,9 @@ class Casting:
 
     @cached_property
     def compilation(self) -> Compilation:
-        return compile_sources([Source(each.label, each.text, each.folder) for each in self._project.documents])
+        return compile_sources(
+            [Source(each.label, each.text, each.folder, each.located) for each in self._project.documents]
+        )
 
     @cached_property
     def _compiled(self) -> tuple[Model, dict[str | None, Document]]:

@@ -83,7 +83,7 @@ def _kept(rows: Sequence[TableRow], broken: Sequence[tuple[str, ...]], most: int
 
 
 def _rule(document: Document, span: Span) -> saved.Source:
-    lines = split_lines(document.text)
+    lines = split_lines(document.written)
     kept = range(span.line, min(span.end_line, span.line + _MOST_LINES_OF_A_RULE - 1) + 1)
     return saved.source_of(document, lines, kept)
 

@@ -15,7 +15,7 @@ from polynb.project import load
 
 PACKAGE = Path(polynb.__file__).parent
 # A check runs these packages. The others show its report, or give the codes of admission and of the runtime.
-OF_A_CHECK = ("syntax", "project", "compiler", "model", "encoding", "engine", "checker", "reference")
+OF_A_CHECK = ("syntax", "embed", "project", "compiler", "model", "encoding", "engine", "checker", "reference")
 # No program gives these. Each has a way to spoil an artefact in its place.
 TOOLCHAIN_FAULTS = {
     Code.STRICT_VALIDATE: lambda content: content[: len(content) // 2],
@@ -36,7 +36,8 @@ def files_of(code, version):
     """`version` is "failing" or "fixed"."""
     explanation = explain(code)
     data = ((file.name, getattr(file, version)) for file in explanation.files)
-    return (("example.poly", getattr(explanation, version)), *data)
+    name = "example.py" if code is Code.OUTSIDE_EMBEDDED_SUBSET else "example.poly"
+    return ((name, getattr(explanation, version)), *data)
 
 
 @cache
@@ -44,7 +45,7 @@ def checked(files):
     with TemporaryDirectory() as folder:
         for name, text in files:
             Path(folder, name).write_text(text, encoding="utf-8")
-        return polynb.Program(load(Path(folder, "example.poly"))).check()
+        return polynb.Program(load(Path(folder, files[0][0]))).check()
 
 
 def test_every_code_has_whole_sentences():

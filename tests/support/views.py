@@ -73,3 +73,35 @@ machine Basket {
 
 def saved_view(forms):
     return json.loads(forms[MIME]["view"])
+
+# An unguarded retry, which has two fixes, and a broken invariant, which has none.
+PAYOUT = """\
+module payout
+enum Stage { Draft, Sending, Paid, Failed }
+machine Payout {
+  state { stage : Stage = Draft  approved : bool = false }
+  terminal stage is Paid | Failed
+  action Approve()
+  action Send()
+  action Done(paid: bool)
+  on Approve { approved' = true }
+  on Send {
+    require stage is Draft else reject "sent"
+    stage' = Sending
+    emit transfer()
+  }
+  on Done(paid) {
+    require stage is Sending else reject "not-sending"
+    if paid { stage' = Paid } else { stage' = Failed }
+  }
+  effect transfer() {
+    kind "bank.transfer"  // über 🏦
+    labels { egress:external }
+    targets { egress: "https://bank.example/transfer" }
+    class irreversible
+    ok -> Done(paid: true)
+    failed -> Done(paid: false)
+  }
+  invariant approved-first: stage is Paid implies approved
+}
+"""

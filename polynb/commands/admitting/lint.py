@@ -64,7 +64,7 @@ def _misfits(root: Path, files: tuple[Path, ...]) -> list["Obstacle"]:
     from polynb.project import load
 
     documents = load(None, root).documents
-    model = compile_sources([Source(each.label, each.text, each.folder) for each in documents]).model
+    model = compile_sources([Source(each.label, each.text, each.folder, each.located) for each in documents]).model
     if model is None or any(each.faults for each in documents):
         raise Refusal("the program does not compile, so it has no types; `poly check` says why")
     return host_faults(model, files)

@@ -98,8 +98,9 @@ def witness(
     if out is not None:
         _write(out, text + "\n", replaces=not door.agent and not _is_source(out, found._project))
     if json:
-        steps = found._entry.witness and witness_json(found._entry.witness)
-        exported = Exported(found.id or "", str(found.code), found.subject, form, text, steps, out and str(out))
+        steps = witness_json(found.witness._witness) if found.witness else None
+        written = str(out) if out else None
+        exported = Exported(found.id or "", str(found.code), found.subject, form, text, steps, written)
         return Outcome(json_text(msgspec.to_builtins(exported)))
     return Outcome(text if out is None else visible(f"wrote {out}"))
 

@@ -44,10 +44,7 @@ class Item(Struct, frozen=True):
     why: str = ""
     cannot_sign: str = ""
     cannot_fix: str = ""
-
-    @property
-    def has_test(self) -> bool:
-        return self.kind == "finding" and any(each.witness for each in self.diagnostics)
+    has_test: bool = False
 
     def predates(self, note: Note) -> bool:
         """Whether the module has been edited since `note` was written."""
@@ -70,8 +67,11 @@ def items_of(report: Report) -> list[Item]:
         id_ = entry.id or finding_id(module, entry.machine, entry.code, entry.subject)
         title = f"{data.title} {data.subject}".strip()
         item = found.get(id_) or Item(id_, _KINDS[each.severity], title, module, data.place, file.module_digest or "")
-        fixes = {fix.id: fix for fix in (*item.fixes, *getattr(entry, "fixes", ()))}
-        found[id_] = replace(item, diagnostics=(*item.diagnostics, each), fixes=tuple(fixes.values()))
+        fixes = {fix.id: fix for fix in (*item.fixes, *entry.fixes)}
+        has_test = item.kind == "finding" and report.verdict is not Verdict.REFUSED
+        found[id_] = replace(
+            item, diagnostics=(*item.diagnostics, each), fixes=tuple(fixes.values()), has_test=has_test
+        )
     return sorted(found.values(), key=lambda item: list(_KINDS.values()).index(item.kind))
 
 

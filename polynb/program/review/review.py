@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, overload
 from msgspec.structs import replace
 
 from polynb.diagnostics import Verdict
+from polynb.program import fixing
 from polynb.program.display import Forms, in_a_kernel
 from polynb.program.report import Diagnostic, Report
 from polynb.program.review import text as words
@@ -18,6 +19,7 @@ from polynb.program.review.items import SHORT_ID, Item, chosen, gaps_of, items_o
 from polynb.program.review.notes import NOTES_FILE, FiledNotes, Kind, Note, Notes, note_from
 from polynb.program.review.signing import Signatures, Told
 from polynb.program.review.sources import Sources, documents_of, is_running_cell
+from polynb.project.outline import module_name
 from polynb.trust.errors import Refusal
 from polynb.trust.files import create_file, file_stem
 from polynb.trust.people import now
@@ -26,7 +28,6 @@ from polynb.views.words import visible
 
 if TYPE_CHECKING:
     from polynb.diagnostics import Fix
-    from polynb.project import Document
     from polynb.trust.home import Folder
 
 Which = Item | Diagnostic | str | int
@@ -73,8 +74,7 @@ class Review(Sequence[Item]):
         refused = "the program has errors, which come first" * (self.report.verdict is Verdict.REFUSED)
         hindrance = _STALE if _STALE in gaps else refused
         items = [replace(signatures.judged(each, hindrance), cannot_fix=self._cannot_fix(each)) for each in self._found]
-        complete = not gaps and all(each.kind == "finding" for each in items)
-        return tuple(with_notes(items, self.notes, complete=complete))
+        return tuple(with_notes(items, self.notes, complete=self.complete))
 
     @property
     def gaps(self) -> tuple[str, ...]:
@@ -83,10 +83,15 @@ class Review(Sequence[Item]):
         return (*[_STALE] * stale, *map(visible, gaps_of(self.report)))
 
     @property
+    def complete(self) -> bool:
+        """Whether the check finished on the sources as they are, so that there is no finding but those listed."""
+        return not self.gaps and all(each.kind == "finding" for each in self._found)
+
+    @property
     def notes(self) -> tuple[Note, ...]:
         """Oldest first. Those on other programs of the same folder or kernel are left out."""
-        notes, own = self._store.read(), {"", *(file.module for file in self.report._report.files)}
-        others = {note.module for note in notes} - own
+        notes = self._store.read()
+        others = {note.module for note in notes} - {"", *self._digests()}
         if others and self._store is not _OF_THIS_KERNEL:
             others &= self._sources.modules_at_home()
         return tuple(note for note in notes if note.module not in others)
@@ -122,19 +127,13 @@ class Review(Sequence[Item]):
 
     def fix(self, item: Which, fix: Fix | str | None = None, value: str | None = None) -> Self:
         """Applies a fix, given by its name or id if there are several, and checks again."""
-        from polynb.fixes import applied
-
         found = self[item]
         if found.cannot_fix:
             raise Refusal(found.cannot_fix)
-        asked = getattr(fix, "id", fix)
-        matches = [each for each in found.fixes if asked in (None, each.id, each.name)]
-        if len(matches) != 1:
-            raise ValueError(f"choose one of the fixes {', '.join(each.id for each in found.fixes)}")
-        document = self._document(found, matches[0])
-        self._sources.fix(document, applied(document.text, matches[0], value))
+        picked = fixing.chosen(fix, found.fixes)
+        self._sources.fix(self.report._project, picked, value)
         if self._sources.copy:
-            self._write(found, "applied", f"{matches[0].title}{f' ({value})' if value else ''}", None)
+            self._write(found, "applied", f"{picked.title}{f' ({value})' if value else ''}", None)
         return self.check()
 
     def check(self) -> Self:
@@ -145,19 +144,19 @@ class Review(Sequence[Item]):
         self.previous, self.report, self._found = self.report, report, items_of(report)
         return self
 
-    def test(self, item: Which) -> str:
-        """A pytest file that fails for as long as the finding's witness can be taken."""
-        found = self[item]
+    def test(self, item: Which, path: Folder | None = None) -> str:
+        """A pytest file that fails until the finding is fixed. It names the program relative to `path`, its own."""
+        found, project = self[item], self.report._project
         if not found.has_test:
-            raise Refusal(f"{found.title} is not a finding with a witness, so there is no test to export")
-        return next(each.witness for each in found.diagnostics if each.witness).to_test()
+            raise Refusal(f"{found.title} is not a finding of a program that compiles, so it has no test")
+        target, program = self._test_file(found, path), None
+        if self._sources.copy:  # the test is meant to be taken home, and put beside the real sources
+            program = target.parent if project.name else target.parent / documents_of(project)[0].label
+        return found.diagnostics[0].to_test(target, program=program)
 
     def export_test(self, item: Which, path: Folder | None = None) -> Path:
         """Writes `test(item)`, by default beside the notes. It never overwrites."""
-        found = self[item]
-        name = f"test_{file_stem(found.module).replace('.', '_')}_{found.id[:SHORT_ID]}.py"
-        target = Path(path) if path is not None else (self._sources.home or Path()) / name
-        content = self.test(found).encode()
+        target, content = self._test_file(self[item], path), self.test(item, path).encode()
         if not (target.is_file() and target.read_bytes() == content):
             create_file(target, content)
         return target
@@ -239,19 +238,22 @@ class Review(Sequence[Item]):
         self._store.add([note])
         return left_in_cell(note) if self.kept == "notebook" else note
 
+    def _test_file(self, item: Item, path: Folder | None) -> Path:
+        name = f"test_{file_stem(item.module).replace('.', '_')}_{item.id[:SHORT_ID]}.py"
+        return (self._sources.home or Path()) / name if path is None else Path(path).expanduser()
+
+    def _digests(self) -> dict[str, str]:
+        """By module. One that does not parse has a name still, and no digest."""
+        named = {module_name(each.text) or "": "" for each in documents_of(self.report._project)}
+        return named | {file.module: file.module_digest or "" for file in self.report._report.files if file.module}
+
     def _signatures(self) -> Signatures:
         return Signatures(self._sources.root, self._anchor, self._told)
-
-    def _document(self, item: Item, fix: Fix) -> Document:
-        """A fix may edit another module than the one that has the finding."""
-        label = next((file.file for file in self.report._report.files if file.module == fix.module), None)
-        documents = documents_of(self.report._project)
-        return next((each for each in documents if each.label == label), item.diagnostics[0]._document)
 
     def _cannot_fix(self, item: Item) -> str:
         if not item.fixes:
             return "there is no typed fix for this; edit the source, and check again"
-        return self._sources.cannot_fix(self._document(item, item.fixes[0]))
+        return self._sources.cannot_fix(fixing.document_of(self.report._project, item.fixes[0]))
 
 
 def _text(name: str, value: object) -> str:

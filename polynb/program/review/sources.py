@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from polynb.diagnostics import Fix
+from polynb.program.fixing import apply, document_of, fixed_project
 from polynb.project import Document, Project, load
 from polynb.project.document import Unusable
 from polynb.project.files import read_source, sources_in
@@ -26,17 +28,20 @@ def is_running_cell(document: Document) -> bool:
 
 
 class Sources:
-    """`copy` says that the modules are a review notebook's own, whatever files of their names there may be."""
+    """The modules of a string or of a review notebook's `copy` are in no file, whatever files have their names."""
 
-    def __init__(self, project: Project, cells: Callable[[], Project] | None = None, *, copy: bool = False) -> None:
+    def __init__(
+        self, project: Project, cells: Callable[[], Project] | None = None, *, copy: bool = False, string: bool = False
+    ) -> None:
         self.copy, self._cells, self._project = copy, cells, project
+        self._in_memory = copy or string
         self.root = project.root and project.root.absolute()
         # Labels are relative to the working folder, which a notebook may leave.
         self._start = Path.cwd()
 
     def file_of(self, document: Document) -> Path | None:
-        """The source file or the saved notebook. `Program.from_source` gives a name that is no file's."""
-        if self.copy or document.origin.file is None:
+        """The source file or the saved notebook."""
+        if self._in_memory or document.origin.file is None:
             return None
         path = Path(document.origin.file)
         was_read = document.folder == path.parent or bool(document.faults)
@@ -59,7 +64,7 @@ class Sources:
     def current(self) -> Project:
         """The same modules as they now are, with whatever they have come to need."""
         project = self._project
-        if self.copy:
+        if self._in_memory:
             return project
         first = next(iter(documents_of(project)), None)
         if first and first.origin.cell is not None and (notebook := self.file_of(first)):
@@ -90,12 +95,13 @@ class Sources:
             return "the module is in a cell: apply the fix there, and run the cell again"
         return ""
 
-    def fix(self, document: Document, text: str) -> None:
-        def swapped(documents: tuple[Document, ...]) -> tuple[Document, ...]:
-            return tuple(replace(each, text=text) if each.origin == document.origin else each for each in documents)
-
-        project = self._project
-        self._project = replace(project, documents=swapped(project.documents), apart=swapped(project.apart))
+    def fix(self, project: Project, fix: Fix, value: str | None) -> None:
+        """A file is read again first, so a stale fix is refused and a comment that was added since is kept."""
+        if not self.file_of(document_of(project, fix)):
+            self._project = fixed_project(project, fix, value)
+            return
+        with chdir(self._start):
+            apply(project, fix, value)
 
     def _near(self, path: Path) -> Path:
         """As the first report named it, where that still leads to it."""

@@ -17,6 +17,7 @@ from polynb.views import html
 from polynb.views.explorer import review as parts
 from polynb.views.explorer.questions import Question, Unanswerable, answer
 from polynb.views.explorer.saved import MIME, payload
+from polynb.views.flow_paths import has_path
 from polynb.views.report_data import listed
 from polynb.views.words import visible
 
@@ -120,7 +121,8 @@ def _forms(review: Review) -> Forms:
     headings = [[_heading(item, note) for note in item.notes] for item in items]
     forms = {"text/plain": str(review), "text/html": html.review_html(data, shown, entries, headings)}
     since = report.compare(review.previous)._data if review.previous else None
-    view = report._view("witness", data, since, forms, report._charts.for_view("witness"))
+    flows = any(has_path(each._entry) for item in items for each in item.diagnostics)
+    view = report._view("witness", data, since, forms, report._charts.for_view("flow" if flows else "witness"))
     return {**forms, MIME: payload(replace(view, review=shown))}
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from itertools import pairwise
 from typing import Any
 
 from msgspec import Struct
@@ -98,7 +97,8 @@ def gap_between(text: str, start: int, end: int) -> Gap:
     lines = [_comment_in(line) for line in rest if line.strip(" \t") not in (",", "|")]
     if lines and not lines[-1] and rest[-1].strip(" \t") not in (",", "|"):
         lines.pop()  # the line of the next token
-    return Gap(_comment_in(first), tuple(line for before, line in pairwise([None, *lines]) if line or before != ""))
+    kept = (line for index, line in enumerate(lines) if line or index == 0 or lines[index - 1])
+    return Gap(_comment_in(first), tuple(kept))
 
 
 def _comment_in(line: str) -> str:

@@ -97,7 +97,7 @@ def _opened(kind: Group, outer: _Open, page: _Page, *, broken: bool) -> _Open:
     base = page.indent if outer.step is None else max(page.indent, outer.base + outer.step)
     if kind is Group.PLAIN:
         return _Open(broken, base)
-    # Operators line up with an operand that starts its line, and stand clear of a block that may follow one that doesn't.
+    # Operators line up with a first operand that starts its line. Otherwise they stand clear of a block below.
     return _Open(broken, base, 2 if outer.step is not None else 0 if page.column == page.indent else 4)
 
 

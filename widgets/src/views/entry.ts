@@ -36,7 +36,8 @@ export function entryView(entry: Entry, fixes: Child): HTMLElement {
 export function witnessedView(entry: Entry, open: boolean, explorer: () => HTMLElement, fixes: Child): HTMLElement {
   const steps = entry.trace?.steps.reduce((sum, step) => sum + step.skipped + 1, 0) ?? 0;
   const length = h('span', 'pn-quiet', `${entry.trace?.cycle ? 'lasso' : 'witness'} of ${counted(steps, 'step')}`);
-  const summary = h('summary', 'pn-heading', icon('next'), ...heading(entry, length));
+  const fixable = entry.fixes.length > 0 && h('span', 'pn-status pn-underpowered', entry.fixes.length > 1 ? `${entry.fixes.length} fixes` : '1 fix');
+  const summary = h('summary', 'pn-heading', icon('next'), ...heading(entry, length, fixable));
   const details = h('details', classesOf(entry), summary, ...explanation(entry), fixes);
   let built = false;
   const build = () => {

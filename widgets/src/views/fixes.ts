@@ -30,7 +30,10 @@ function fixView(fix: Fix, apply: Apply | null): HTMLElement {
   const field = apply && fix.needs !== '' ? valueField(fix) : null;
   const value = () => field?.value.trim() ?? '';
   const draw = () => fill(diff, ...diffLines(fix, field && !objection(fix, value()) ? value() : null));
-  field?.addEventListener('input', draw);
+  field?.addEventListener('input', () => {
+    fill(said);
+    draw();
+  });
   draw();
 
   const press = set(h('button', 'pn-button pn-primary', icon('tick'), 'Apply'), { 'aria-label': `Apply: ${fix.title}` });
@@ -79,8 +82,18 @@ export function say(place: HTMLElement, words: string, failed: boolean): void {
 
 /** It starts empty: neither a window nor a class is ever guessed. */
 function valueField({ needs, choices }: Fix): HTMLInputElement | HTMLSelectElement {
-  if (needs === 'window') return set(h('input', 'pn-typed pn-typed-short'), { type: 'text', placeholder: 'as 24h', spellcheck: false });
+  if (needs === 'window') return set(h('input', 'pn-typed pn-typed-short'), { type: 'text', placeholder: 'e.g. 24h', spellcheck: false });
   return h('select', 'pn-typed', new Option('choose', ''), ...choices.map(choice => new Option(choice, choice)));
+}
+
+/** `text` in three parts, of which `other` has the first and the last. */
+function differing(text: string, other: string): [string, string, string] {
+  const [own, others] = [[...text], [...other]];
+  const most = Math.min(own.length, others.length);
+  let [start, end] = [0, 0];
+  while (start < most && own[start] === others[start]) start++;
+  while (start + end < most && own.at(-1 - end) === others.at(-1 - end)) end++;
+  return [own.slice(0, start).join(''), own.slice(start, own.length - end).join(''), own.slice(own.length - end).join('')];
 }
 
 function diffLines(fix: Fix, value: string | null): Child[] {
@@ -90,13 +103,19 @@ function diffLines(fix: Fix, value: string | null): Child[] {
   const withValue = (text: string) =>
     (fix.needs ? text.split(HOLE) : [text]).flatMap((part, at) => [at > 0 && h('span', 'pn-hole', ...code(value ?? `<${fix.needs}>`)), ...code(part)]);
   return fix.hunks.flatMap(({ place, line, above, removed, added, below, cell }, index) => {
+    // Where each line has a partner, what differs between them is marked.
+    const paired = !fix.needs && removed.length === added.length;
+    const against = (text: string, other = '') => {
+      const [start, middle, end] = differing(text, other);
+      return [...code(start), middle !== '' && h('span', 'pn-differs', ...code(middle)), ...code(end)];
+    };
     const last = fix.hunks[index - 1];
     const adjoins = last && last.line + last.removed.length + last.below.length === line - above.length;
     return [
       last?.place !== place || last.cell !== cell ? h('div', 'pn-diff-place', place) : !adjoins && h('div', 'pn-diff-gap'),
       ...above.map((text, at) => row('pn-kept', line - above.length + at, '', ...code(text))),
-      ...removed.map((text, at) => row('pn-removed', line + at, '−', ...code(text))),
-      ...added.map(text => row('pn-added', null, '+', ...withValue(text))),
+      ...removed.map((text, at) => row('pn-removed', line + at, '−', ...(paired ? against(text, added[at]) : code(text)))),
+      ...added.map((text, at) => row('pn-added', null, '+', ...(paired ? against(text, removed[at]) : withValue(text)))),
       ...below.map((text, at) => row('pn-kept', line + removed.length + at, '', ...code(text)))
     ];
   });

@@ -24,7 +24,7 @@ export function progressView(items: Item[]): HTMLElement | null {
   const present = items.filter(item => item.kind !== 'gone');
   if (!present.length) return null;
   const done = present.filter(item => SETTLED.includes(item.status)).length;
-  const bar = h('span', 'pn-review-meter', ...present.map(item => h('i', item.status === 'open' ? '' : lookOf(item)[0])));
+  const bar = h('span', 'pn-review-meter', ...present.map(item => h('i', SETTLED.includes(item.status) ? lookOf(item)[0] : '')));
   return h('div', 'pn-fields', set(bar, { 'aria-hidden': true }), h('span', 'pn-review-progress', `${done} of ${present.length} recommended or accepted`));
 }
 

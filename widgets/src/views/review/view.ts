@@ -17,6 +17,7 @@ import { type Item, type Reply, reply, type Review } from './schema';
 const NO_KERNEL = 'That needs a kernel: run the notebook.';
 
 const sentence = (words: string) => `${words.charAt(0).toUpperCase()}${words.slice(1)}.`;
+const asking = (label: string, press: () => void, classes = '') => set(button(`pn-button pn-asks ${classes}`, press, label), { 'data-key': label });
 
 export function reviewView(first: View, firstReview: Review, kernel: Kernel, orMessage: (build: () => HTMLElement) => HTMLElement): HTMLElement {
   let [view, review] = [first, firstReview];
@@ -28,16 +29,16 @@ export function reviewView(first: View, firstReview: Review, kernel: Kernel, orM
   const [top, bar, gaps] = [h('div', 'pn-stack'), h('div', 'pn-bar'), h('div', 'pn-review-gaps')];
   const [heading, shown, notes, acceptance, test] = [h('div'), h('div'), h('ol'), h('div', 'pn-review-pane'), h('div', 'pn-review-test')];
   const where = h('div', 'pn-quiet pn-review-small');
+  const tests = h('div', 'pn-fields pn-review-export');
   const said = set(h('div', 'pn-said'), { role: 'status' });
   const form = new NoteForm(review.reviewer, kind => attempt(item => write(item, kind)));
   const list = new ItemList(item => {
     fill(said);
-    fill(test);
     draw(item.id);
   });
   const panes = h('div', 'pn-panes', h('div', 'pn-review-pane', h('div', 'pn-label', 'Notes'), notes, form.element, where), acceptance);
   const detail = h('div', 'pn-review-detail', h('div', 'pn-review-evidence', heading, shown), panes);
-  const frame = h('div', 'pn-explorer pn-review', bar, gaps, list.element, detail, said, test);
+  const frame = h('div', 'pn-explorer pn-review', bar, gaps, list.element, detail, tests, test, said);
 
   const inNotebook = () => (review.kept === 'project' ? null : kernel.notebook);
 
@@ -123,15 +124,8 @@ export function reviewView(first: View, firstReview: Review, kernel: Kernel, orM
     const people = set(h('select', 'pn-typed', ...review.people.map(person => new Option(person, person))), { 'aria-label': 'Who signs', 'data-key': 'who' });
     if (review.people.includes(form.by.value.trim())) people.value = form.by.value.trim();
     const sign = () => attempt(async () => (await about(item, 'sign', { by: people.value || null })).message);
-    const exporting = (method: string) => () =>
-      attempt(async () => {
-        const answer = await about(item, method);
-        if (answer.test) fill(test, testView(answer.test, 'test_finding.py'));
-        return answer.message;
-      });
-    const asking = (label: string, press: () => void, classes = '') => set(button(`pn-button pn-asks ${classes}`, press, label), { 'data-key': label });
     const signable = item.kind === 'finding' && item.status !== 'accepted' && !item.cannotSign;
-    const facts = item.signing.flatMap(([label, value]) => [h('dt', '', label), h('dd', '', ...prose(value))]);
+    const facts = item.signing.flatMap(([label, value]) => [h('dt', '', label), h('dd', /[0-9a-f]{64}$/.test(value) ? 'pn-review-digest' : '', ...prose(value))]);
     return [
       h('div', 'pn-label', 'Acceptance'),
       item.status === 'accepted'
@@ -140,17 +134,25 @@ export function reviewView(first: View, firstReview: Review, kernel: Kernel, orM
       signable && h('div', '', 'Your signature lets this finding stand in a build. It covers:'),
       signable && h('dl', 'pn-facts', ...facts),
       signable && h('div', 'pn-fields', review.people.length > 0 && h('label', 'pn-field', 'As', people), asking('Sign acceptance', sign, 'pn-primary')),
-      !signable && item.status !== 'accepted' && h('div', 'pn-quiet', ...prose(sentence(item.cannotSign || 'there is nothing to accept'))),
-      item.hasTest && h('div', 'pn-label pn-review-later', 'Failing test'),
-      item.hasTest && h('div', 'pn-fields', asking('Show the test', exporting('test')), asking('Write it to a file', exporting('export_test')))
+      !signable && item.status !== 'accepted' && h('div', 'pn-quiet', ...prose(sentence(item.cannotSign || 'there is nothing to accept')))
     ];
   }
+
+  const exporting = (method: string) => () =>
+    attempt(async item => {
+      const answer = await about(item, method);
+      if (answer.test) fill(test, testView(answer.test, 'test_finding.py'));
+      return answer.message;
+    });
+  fill(tests, h('b', '', 'Failing test'), asking('Show the test', exporting('test')), asking('Write it to a file', exporting('export_test')));
 
   function draw(id = chosen?.id): void {
     const active = document.activeElement;
     const held = frame.contains(active);
     const items = itemsWith(review, inNotebook()?.notes() ?? []);
+    const before = chosen;
     chosen = items.find(item => item.id === id) ?? items[0];
+    if (chosen?.id !== before?.id) fill(test);
     fill(top, view.verdict && verdictView(view.verdict), view.comparison && comparisonView(view.comparison));
     const kernelless = !kernel.ask && items.length > 0 && h('div', 'pn-quiet pn-review-saved', `Signing and tests${inNotebook() ? '' : ', and new notes,'} need a kernel: run the notebook.`);
     fill(bar, h('div', 'pn-fields', h('b', '', 'Review'), items.length === 0 && h('span', '', review.summary)), progressView(items), kernelless);
@@ -158,6 +160,7 @@ export function reviewView(first: View, firstReview: Review, kernel: Kernel, orM
     frame.classList.toggle('pn-review-live', kernel.ask !== null);
     list.draw(items, chosen);
     detail.hidden = !chosen;
+    tests.hidden = !chosen?.hasTest;
     if (!chosen) return;
 
     const why = !['accepted', 'sign again'].includes(chosen.status) && chosen.why;
@@ -170,7 +173,7 @@ export function reviewView(first: View, firstReview: Review, kernel: Kernel, orM
     form.element.hidden = !kernel.ask && !inNotebook();
     fill(where, ...prose(review.keptWords));
     fill(acceptance, ...acceptanceView(chosen));
-    if (held && !frame.contains(active)) {
+    if (held && !(frame.contains(active) && active?.getClientRects().length)) {
       // Left on the page's body, the focus would hand the next key to the notebook.
       const same = [...frame.querySelectorAll<HTMLElement>('[data-key]')].find(each => each.dataset.key === active?.getAttribute('data-key'));
       (same ?? list.element).focus({ preventScroll: true });
