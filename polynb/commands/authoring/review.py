@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -23,7 +24,7 @@ from polynb.diagnostics import Verdict
 from polynb.program import Program
 from polynb.program.limits import options_from
 from polynb.project.manifest import enclosing_root
-from polynb.trust.errors import Refusal
+from polynb.trust.errors import Refusal, within
 from polynb.views.json_report import json_text
 from polynb.views.words import counted, visible
 
@@ -119,7 +120,10 @@ def review(
     state = report.review()
     imported = bring_home(state, import_) if import_ else []
     if out is not None:
-        _write(state, out)
+        # The import stands even if the notebook is then refused, and the refusal must not hide that.
+        new = counted(sum(each.new for each in imported), "new note")
+        with within(f"{new} imported") if imported else nullcontext():
+            _write(state, out)
     exit_code = Verdict.REFUSED.exit_code if any(each.skipped for each in imported) else 0
     to_sign = list(_to_sign(state))
     if json:

@@ -10,7 +10,6 @@ from polynb.program.display import in_a_kernel
 from polynb.program.review.notes import Note
 from polynb.program.review.text import note_lines
 from polynb.views.explorer.saved import MIME
-from polynb.views.words import visible
 
 
 class _Shown(Note, frozen=True):
@@ -23,6 +22,6 @@ def left_in_cell(note: Note) -> Note:
     shell = sys.modules["IPython"].get_ipython() if in_a_kernel() else None
     if shell is None or shell.kernel.get_parent().get("header", {}).get("msg_type") != "execute_request":
         return note
-    text = "\n".join(note_lines(note, f" on {visible(note.title)}" if note.kind != "accept" else f" {note.title}"))
+    text = "\n".join(note_lines(note, f" {note.title}" if note.kind == "accept" else f" on {note.title}"))
     shell.display_pub.publish({"text/plain": text}, {MIME: {"note": msgspec.to_builtins(note)}})
     return _Shown(*msgspec.structs.astuple(note))

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 SHORT_ID = 12
 
 Status = Literal["open", "noted", "recommended", "accepted", "sign again", "gone"]
-_KINDS: dict[Severity, Literal["error", "finding", "unsearched"]] = {
+_Kind = Literal["error", "finding", "unsearched", "gone"]
+_KINDS: dict[Severity, _Kind] = {
     Severity.ERROR: "error",
     Severity.FINDING: "finding",
     Severity.NOTE: "unsearched",
@@ -32,7 +33,7 @@ class Item(Struct, frozen=True):
     """One thing to decide on. Diagnostics that share an id, such as a machine's deadlocks, are one item."""
 
     id: str
-    kind: Literal["error", "finding", "unsearched", "gone"]
+    kind: _Kind
     title: str
     module: str = ""
     place: str = ""
@@ -82,15 +83,23 @@ def with_notes(items: list[Item], notes: Iterable[Note], *, complete: bool) -> l
         written.setdefault(note.finding, []).append(note)
     noted = [_noted(item, written.pop(item.id, [])) for item in items]
     why = "this check did not find it" + ("" if complete else ", but was not complete, so it may still be there")
-    gone = "the finding is gone"
-    for id_, own in written.items():
-        title, module = own[-1].title or "a finding of another text", own[-1].module
-        noted.append(
-            Item(
-                id_, "gone", title, module, notes=tuple(own), status="gone", why=why, cannot_sign=gone, cannot_fix=gone
-            )
-        )
-    return noted
+    unnoted = [item for item in noted if item.kind == "finding" and not item.notes]
+    return [*noted, *(_gone(own, why, unnoted) for own in written.values())]
+
+
+def _gone(notes: list[Note], why: str, unnoted: list[Item]) -> Item:
+    """A rename looks like one finding going and another coming. Only a person can tell, so the notes stay here."""
+    last, gone = notes[-1], "the finding is gone"
+    code = last.title.partition(" ")[0]
+    alike = [
+        f"{item.id[:SHORT_ID]} ({item.title})"
+        for item in unnoted
+        if item.title == last.title or (item.module == last.module and item.title.partition(" ")[0] == code)
+    ]
+    if alike:
+        why += f"; if something was renamed, it may now be {' or '.join(alike[:3])}"
+    item = Item(last.finding, "gone", last.title or "a finding of another text", last.module, notes=tuple(notes))
+    return replace(item, status="gone", why=why, cannot_sign=gone, cannot_fix=gone)
 
 
 def _noted(item: Item, notes: list[Note]) -> Item:

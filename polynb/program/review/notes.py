@@ -16,6 +16,7 @@ from polynb.trust.files import MEGABYTE, json_bytes, read_json, refusing, replac
 
 NOTES_FILE = "review-notes.json"
 VERSION = 1
+_LONGEST_NOTE = 20_000
 _LARGEST_FILE = 64 * MEGABYTE
 _VERBS = {"note": "notes", "accept": "recommends accepting", "fix": "recommends a fix", "applied": "tried a fix"}
 
@@ -52,8 +53,21 @@ class _Versioned(Struct, frozen=True):
     version: int
 
 
-class _File(_Versioned, frozen=True):
-    notes: tuple[Note, ...]
+class _Filed(Note, frozen=True, forbid_unknown_fields=True):
+    """A field that was added by hand, or misspelt, would be lost when the file is next written."""
+
+
+class _File(_Versioned, frozen=True, forbid_unknown_fields=True):
+    notes: tuple[_Filed, ...]
+
+
+def checked_text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a str, not {value!r:.80}")
+    if len(value) > _LONGEST_NOTE:
+        raise ValueError(f"{name} has {len(value):,} characters, and the limit is {_LONGEST_NOTE:,}")
+    value.encode()  # half of a surrogate pair could not be saved
+    return value.strip()
 
 
 def note_from(value: Any) -> Note:
@@ -108,14 +122,15 @@ class FiledNotes(Notes):
         what = "a file of review notes"
         if (version := read_json(self.path, _Versioned, what, limit=_LARGEST_FILE).version) != VERSION:
             raise Refusal(f"{self.path} has version {version}, and this polynb reads version {VERSION}")
-        return read_json(self.path, _File, what, limit=_LARGEST_FILE).notes
+        filed = read_json(self.path, _File, what, limit=_LARGEST_FILE).notes
+        return tuple(Note(*msgspec.structs.astuple(each)) for each in filed)
 
     def add(self, notes: Iterable[Note]) -> None:
         with self._locked():
             before = self.read()
             if (after := merged(before, notes)) == before:
                 return
-            if len(content := json_bytes(_File(VERSION, after))) > _LARGEST_FILE:
+            if len(content := json_bytes({"version": VERSION, "notes": after})) > _LARGEST_FILE:
                 raise Refusal(f"{self.path} would pass its limit of {_LARGEST_FILE // MEGABYTE} MB")
             replace_file(self.path, content)
 

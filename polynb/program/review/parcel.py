@@ -115,10 +115,15 @@ def _data_text(file: Path, written: Named) -> str:
     return text
 
 
+def require_known_version(version: object) -> None:
+    if version != VERSION:
+        raise Refusal(f"this review has version {version!r:.20}, and this polynb reads version {VERSION}")
+
+
 def open_review(sources: Mapping[str, Any], *, reviewer: str = "") -> Review:
     """Checks the program that `poly review --out` put in a notebook. It needs no project and no key."""
-    if isinstance(sources, Mapping) and sources.get("version", VERSION) != VERSION:
-        raise Refusal(f"this review has version {sources['version']!r:.20}, and this polynb reads version {VERSION}")
+    if isinstance(sources, Mapping):
+        require_known_version(sources.get("version", VERSION))
     try:
         parcel = msgspec.convert(sources, Parcel)
     except msgspec.ValidationError as broken:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import ast
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,21 +12,20 @@ import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from polynb.program.review import calls
 from polynb.program.review.items import Item, chosen
 from polynb.program.review.notes import VERSION, Note, note_from
-from polynb.program.review.parcel import Parcel
-from polynb.program.review.writing import SOURCES, Written, hashed, hashes
+from polynb.program.review.parcel import Parcel, open_review, require_known_version
+from polynb.program.review.writing import SOURCES, Written, hashed, hashes, record
 from polynb.project.document import Unusable
 from polynb.project.files import read_json
 from polynb.project.notebooks import LARGEST_NOTEBOOK
-from polynb.trust.errors import Refusal
+from polynb.trust.errors import Refusal, within
 from polynb.views.explorer.saved import MIME
-
-_PARAMETERS = {"note": ("item", "text"), "recommend": ("item", "what", "text")}
-_UNPARSED = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
 class _Output(Struct, frozen=True):
+    output_type: str = ""
     metadata: dict[str, Any] = {}
 
 
@@ -67,25 +66,22 @@ class Returned:
         except Unusable as unusable:
             raise Refusal(f"{path}: {unusable}") from None
         kept = notebook.metadata.polynb.review
-        if kept.version != VERSION:
-            raise Refusal(f"{path} holds a review of version {kept.version}, and this polynb reads version {VERSION}")
-        try:
-            self.written = msgspec.convert(kept.written, Written | None)
-        except msgspec.ValidationError as broken:
-            raise Refusal(f"{path} is not a review notebook as polynb writes one: {broken}") from None
-        self.notes: list[Note] = []
-        self.typed: list[Note] = []
         self.skipped: list[str] = []
         self.other_work: list[str] = []
-        self._parcel: Parcel | None = None
-        self._reviewer = ""
+        self.typed: list[Note] = []
+        with within(path):
+            require_known_version(kept.version)
+            self._parcel = _parcel_in(notebook)
+            self.written = self._written(kept)
+        self.notes = list(self._parcel.notes) if self._parcel else []
+        self._reviewer, self._fix_was_tried = "", False
         # A call names a finding as the notebook listed it, which may be gone by now.
         then = self.written.items if self.written else ()
         self._items = {each.id: replace(each, digest="") for each in items} | {
             each.finding: Item(each.finding, "finding", each.title, each.module, digest=each.digest) for each in then
         }
-        for record in kept.notes if isinstance(kept.notes, list) else [kept.notes]:
-            self.notes += self._saved(record, "the notebook's metadata")
+        for saved in kept.notes if isinstance(kept.notes, list) else [kept.notes]:
+            self.notes += self._saved(saved, "the notebook's metadata")
         for number, cell in enumerate(notebook.cells, 1):
             self._read(cell, f"cell {number}")
 
@@ -96,87 +92,129 @@ class Returned:
         now = hashes(self._parcel.files) if self._parcel else {}
         return [name for name in then | now if then.get(name) != now.get(name)] if self.written else []
 
-    def _saved(self, record: Any, place: str) -> list[Note]:
+    def _written(self, kept: _Kept) -> Written | None:
+        """Some editors drop a notebook's metadata. A check of its sources then tells what the reviewer saw."""
+        with suppress(msgspec.ValidationError):
+            return msgspec.convert(kept.written, Written)
+        if self._parcel is None and kept.written is None:
+            return None
+        self.skipped.append("the notebook's metadata was dropped or damaged, so notes typed in the view may be missing")
+        return record(self._parcel, open_review(msgspec.to_builtins(self._parcel))) if self._parcel else None
+
+    def _saved(self, saved: Any, place: str) -> list[Note]:
         try:
-            return [note_from(record)]
+            return [note_from(saved)]
         except ValueError as broken:
             self.skipped.append(f"{place} holds a note that cannot be read: {broken}")
             return []
 
+    def _is_new(self, text: str) -> bool:
+        """In a notebook of one's own, nothing was written by us, and other text is not meant for the review."""
+        return self.written is not None and bool(text.strip("# \t\r\n")) and hashed(text) not in self.written.cells
+
     def _read(self, cell: _Cell, place: str) -> None:
         text = "".join(cell.source)
-        records = (each.metadata.get(MIME) for each in cell.outputs)
-        left = [each["note"] for each in records if isinstance(each, dict) and "note" in each]
-        shown = [note for record in left for note in self._saved(record, place)]
-        self.notes += shown
-        as_written = not text.strip() or (self.written is not None and hashed(text) in self.written.cells)
         if cell.cell_type != "code":
-            if self.written and not as_written:
+            if self._is_new(text):
                 self.skipped.append(f"{place} has text that is tied to no finding; read it in the notebook")
             return
+        records = (each.metadata.get(MIME) for each in cell.outputs)
+        left = [each["note"] for each in records if isinstance(each, dict) and "note" in each]
+        shown = [note for saved in left for note in self._saved(saved, place)]
         try:
-            with warnings.catch_warnings(action="ignore"):
-                statements = ast.parse(text).body
-        except _UNPARSED:
-            statements = None
-        if statements is None and not shown and any(f".{name}(" in text for name in _PARAMETERS):
-            self.skipped.append(f"{place} is not plain Python, and has no saved output to take its notes from")
-        understood = [self._statement(each, place, shown) for each in statements or ()]
-        if not as_written and not (understood and all(understood)):
+            statements = calls.parsed(text)
+        except ValueError as unparsed:
+            self.notes += shown
+            if calls.mentions_a_call(text):
+                self.skipped.append(f"{place}: {unparsed}; mend it, and import again")
+            elif self._is_new(text):
+                self.skipped.append(f"{place} has text that is not Python; read it in the notebook")
+            return
+        self.skipped += [
+            f"{place}, line {line}: a comment is not a note; take the # off a call, or read it in the notebook"
+            for line, comment in calls.comments(text)
+            if self._is_new(comment)
+        ]
+        self.skipped += [
+            f"{place}, line {each.lineno}: this text is tied to no finding; read it in the notebook"
+            for each in statements
+            if self._is_new(text) and isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant)
+        ]
+        self._read_calls(statements, shown, place, failed=any(each.output_type == "error" for each in cell.outputs))
+        if self._is_new(text) and not all(map(_is_only_notes, statements)):
             self.other_work.append(place)
 
-    def _statement(self, statement: ast.stmt, place: str, shown: list[Note]) -> bool:
-        """Whether it says nothing but what an import takes."""
-        match statement:
-            case ast.Assign([ast.Name(name)], value) if name == SOURCES:
+    def _read_calls(self, statements: list[ast.stmt], shown: list[Note], place: str, *, failed: bool) -> None:
+        """An output speaks only for the calls that left it: the cell may have stopped, or been edited since."""
+        unclaimed, unread = dict(enumerate(shown)), []
+        for statement in statements:
+            self._reviewer = _reviewer_in(statement, self._reviewer)
+            self._fix_was_tried |= any(calls.calls_in(statement, ("fix",)))
+            for name, node in calls.calls_in(statement):
+                where = f"{place}, line {node.lineno}"
                 try:
-                    self._parcel = msgspec.convert(ast.literal_eval(value), Parcel)
-                except (*_UNPARSED, TypeError):
-                    return False
-                self.notes += self._parcel.notes
-                return True
-            case ast.Assign([ast.Attribute(attr="reviewer")], ast.Constant(str(name))):
-                self._reviewer = name
-                return True
-        for node in ast.walk(statement):
-            if isinstance(node, ast.keyword) and node.arg == "reviewer" and isinstance(node.value, ast.Constant):
-                self._reviewer = str(node.value.value)
-        direct = statement.value if isinstance(statement, ast.Expr | ast.Assign) else None
-        calls = list(_calls(statement))
-        for name, call in calls:
-            try:
-                if call is not direct:
-                    raise ValueError("it is part of another statement")
-                note = self._note(name, call)
-            except ValueError as unread:
-                if not shown:
-                    self.skipped.append(
-                        f"{place}, line {call.lineno}: {unread}; run the cell and save, or mend the call"
-                    )
-                return False
-            if all(note.key[:3] != each.key[:3] for each in shown):
-                self.typed.append(note)
-        return bool(calls)
+                    call = calls.plain(name, node, statement)
+                except ValueError as unreadable:
+                    unread.append(f"{where}: {unreadable}; run the cell and save, or mend the call")
+                    continue
+                at = next((at for at, note in unclaimed.items() if call.may_have_left(note)), None)
+                if at is not None:
+                    shown[at] = replace(unclaimed.pop(at), text=call.text)
+                    continue
+                try:
+                    self.typed.append(self._note(call))
+                except ValueError as unplaced:
+                    self.skipped.append(f"{where}: {unplaced}")
+        self.notes += shown
+        if failed or len(unread) > sum(note.kind != "applied" for note in unclaimed.values()):
+            self.skipped += unread
 
-    def _note(self, name: str, call: ast.Call) -> Note:
-        names = _PARAMETERS[name]
-        nodes = {**dict(zip(names, call.args, strict=False)), **{each.arg or "": each.value for each in call.keywords}}
-        given = {key: node.value for key, node in nodes.items() if isinstance(node, ast.Constant)}
-        if len(given) < len(nodes) or len(call.args) > len(names) or not set(names[:2]) <= set(given) <= {*names, "by"}:
-            raise ValueError(f"`{name}` is not called with plain strings")
-        which, text, by = given["item"], given.get("text", ""), given.get("by") or self._reviewer
-        if type(which) is int and self.written and 0 <= which < len(self.written.items):
+    def _note(self, call: calls.Call) -> Note:
+        which = call.item
+        if isinstance(which, int):
+            if self.written is None or self._fix_was_tried or which >= len(self.written.items):
+                raise ValueError(f"the notebook does not tell which item had the index {which}; give its id")
             which = self.written.items[which].finding
-        if not (isinstance(which, str) and isinstance(text, str) and isinstance(by, str)):
-            raise ValueError(f"`{name}` is not called with plain strings")
-        if name == "recommend" and given["what"] not in ("accept", "fix"):
-            raise ValueError('a recommendation is "accept" or "fix"')
         item = chosen(self._items.values(), which)
-        fields = {"finding": item.id, "kind": given.get("what", "note"), "text": text.strip(), "by": by.strip()}
+        fields = {"finding": item.id, "kind": call.kind, "text": call.text, "by": call.by or self._reviewer.strip()}
         return note_from(fields | {"title": item.title, "module": item.module, "digest": item.digest})
 
 
-def _calls(statement: ast.stmt) -> Iterator[tuple[str, ast.Call]]:
+def _parcel_in(notebook: _Notebook) -> Parcel | None:
+    parcel = None
+    for cell in notebook.cells:
+        if cell.cell_type == "code" and SOURCES in (text := "".join(cell.source)):
+            with suppress(ValueError):
+                for statement in calls.parsed(text):
+                    parcel = _parcel_of(statement) or parcel
+    return parcel
+
+
+def _parcel_of(statement: ast.stmt) -> Parcel | None:
+    match statement:
+        case ast.Assign([ast.Name(name)], value) if name == SOURCES:
+            with suppress(ValueError, TypeError, RecursionError):
+                if isinstance(sources := ast.literal_eval(value), dict) and "modules" in sources:
+                    require_known_version(sources.get("version", VERSION))
+                    return msgspec.convert(sources, Parcel)
+    return None
+
+
+def _reviewer_in(statement: ast.stmt, name: str) -> str:
     for node in ast.walk(statement):
-        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in _PARAMETERS:
-            yield node.func.attr, node
+        match node:
+            case ast.Assign([ast.Attribute(attr="reviewer")], ast.Constant(str(given))):
+                name = given
+            case ast.keyword("reviewer", ast.Constant(str(given))):
+                name = given
+    return name
+
+
+def _is_only_notes(statement: ast.stmt) -> bool:
+    """Whether it says nothing but what an import takes."""
+    match statement:
+        case ast.Assign([ast.Attribute(attr="reviewer")], ast.Constant()):
+            return True
+        case ast.Expr(value) | ast.Assign(value=value) if any(call is value for _, call in calls.calls_in(statement)):
+            return True
+    return _parcel_of(statement) is not None

@@ -16,7 +16,7 @@ from polynb.program.report import Diagnostic, Report
 from polynb.program.review import text as words
 from polynb.program.review.cell_output import left_in_cell
 from polynb.program.review.items import SHORT_ID, Item, chosen, gaps_of, items_of, with_notes
-from polynb.program.review.notes import NOTES_FILE, FiledNotes, Kind, Note, Notes, note_from
+from polynb.program.review.notes import NOTES_FILE, FiledNotes, Kind, Note, Notes, checked_text, note_from
 from polynb.program.review.signing import Signatures, Told
 from polynb.program.review.sources import Sources, documents_of, is_running_cell
 from polynb.project.outline import module_name
@@ -24,7 +24,7 @@ from polynb.trust.errors import Refusal
 from polynb.trust.files import create_file, file_stem
 from polynb.trust.people import now
 from polynb.views.text import verdict_lines
-from polynb.views.words import visible
+from polynb.views.words import counted, visible
 
 if TYPE_CHECKING:
     from polynb.diagnostics import Fix
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 
 Which = Item | Diagnostic | str | int
 
-LONGEST_NOTE = 20_000
 _STALE = "the source has changed since this check; check again"
 _KEPT = {
     "project": f"Notes are kept in {NOTES_FILE}, which belongs under version control.",
@@ -55,11 +54,12 @@ class Review(Sequence[Item]):
         anchor: Folder | None = None,
         told: Mapping[str, Told] | None = None,
     ) -> None:
-        self.report, self.reviewer = report, _text("reviewer", reviewer)
+        self.report, self.reviewer = report, checked_text("reviewer", reviewer)
         self.previous: Report | None = None
         self._sources, self._anchor, self._told = sources, anchor, told
         self._found = items_of(report)
         self.kept: Literal["project", "notebook", "memory"]
+        self._store: Notes
         if home := sources.home:
             self.kept, self._store = "project", FiledNotes(home)
         elif sources.copy:
@@ -112,7 +112,7 @@ class Review(Sequence[Item]):
 
     def note(self, item: Which, text: str, *, by: str | None = None) -> Note:
         """Writes a note. It follows the finding across edits, and is kept when the finding is gone."""
-        if not _text("text", text):
+        if not checked_text("text", text):
             raise ValueError("the note is empty")
         return self._write(self[item], "note", text, by)
 
@@ -193,8 +193,12 @@ class Review(Sequence[Item]):
     @overload
     def __getitem__(self, which: slice) -> tuple[Item, ...]: ...
     def __getitem__(self, which: Which | slice) -> Item | tuple[Item, ...]:
-        if isinstance(which, int | slice):
+        if isinstance(which, slice):
             return self.items[which]
+        if isinstance(which, int):
+            if not -len(items := self.items) <= which < len(items):
+                raise IndexError(f"this review has {counted(len(items), 'item')}, so none has the index {which}")
+            return items[which]
         if isinstance(which, Diagnostic):
             which = next((each.id for each in self._found if which in each.diagnostics), which.id or "")
         if not isinstance(which, Item | str):
@@ -233,8 +237,8 @@ class Review(Sequence[Item]):
         return any(is_running_cell(each._document) for each in self[item].diagnostics)
 
     def _write(self, item: Item, kind: Kind, text: str, by: str | None) -> Note:
-        author = _text("by", self.reviewer if by is None else by)
-        note = Note(item.id, kind, _text("text", text), author, item.title, item.module, item.digest, now())
+        author = checked_text("by", self.reviewer if by is None else by)
+        note = Note(item.id, kind, checked_text("text", text), author, item.title, item.module, item.digest, now())
         self._store.add([note])
         return left_in_cell(note) if self.kept == "notebook" else note
 
@@ -254,12 +258,3 @@ class Review(Sequence[Item]):
         if not item.fixes:
             return "there is no typed fix for this; edit the source, and check again"
         return self._sources.cannot_fix(fixing.document_of(self.report._project, item.fixes[0]))
-
-
-def _text(name: str, value: object) -> str:
-    if not isinstance(value, str):
-        raise TypeError(f"{name} must be a str, not {value!r:.80}")
-    if len(value) > LONGEST_NOTE:
-        raise ValueError(f"{name} has {len(value):,} characters, and the limit is {LONGEST_NOTE:,}")
-    value.encode()  # half of a surrogate pair could not be saved
-    return value.strip()

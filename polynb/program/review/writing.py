@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from polynb.program.review.items import SHORT_ID
 from polynb.program.review.notes import VERSION, Note
-from polynb.program.review.parcel import Files, open_review, packed
+from polynb.program.review.parcel import Files, Parcel, open_review, packed
 from polynb.program.review.review import Review
 from polynb.program.review.view import output
 
@@ -27,12 +27,14 @@ A recommendation signs nothing: a person of the project does that, after `poly r
 
 To try a fix or export a test, choose *Run All Cells*. That needs `polynb`, but no project and no key. \
 The next cell holds a copy of the sources, and a fix changes only that copy, until the cells are run again."""
+_OPEN = f"import polynb\n\nreview = polynb.open_review({SOURCES})\nreview"
 _BY_HAND = """\
 ## Notes as Python
 
 If the list above has no box to type in, write your notes in the next cell, and save. \
-Give the start of a finding's id, and plain strings. They are brought back even if you never run the cell. \
-Text in a Markdown cell is not."""
+Take the `#` off a line, and give the start of a finding's id, and plain strings. \
+They are brought back even if you never run the cell. \
+Text in a comment or a Markdown cell is not."""
 
 
 class Written(Struct, frozen=True):
@@ -41,16 +43,21 @@ class Written(Struct, frozen=True):
     name: str | None = None
     modules: dict[str, str] = {}  # the digest of each
     files: dict[str, str] = {}  # the hash of each
-    cells: list[str] = []  # likewise
+    cells: list[str] = []  # likewise, and of each comment in them
     items: list[Note] = []  # a blank note on each
 
 
 def hashed(text: str) -> str:
-    return hashlib.sha256(text.strip().encode(errors="replace")).hexdigest()
+    """Spacing is left out, since an editor may change line ends or wrap a paragraph when it saves."""
+    return _hash(" ".join(text.split()))
 
 
 def hashes(files: Files) -> dict[str, str]:
-    return {name: hashed("\n".join(lines)) for name, lines in files.items()}
+    return {name: _hash("\n".join(lines).strip()) for name, lines in files.items()}
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
 def notebook_text(review: Review) -> str:
@@ -58,42 +65,42 @@ def notebook_text(review: Review) -> str:
     parcel = packed(review)
     plain = msgspec.to_builtins(parcel)
     copy = open_review(plain)
-    example = next((item.id[:SHORT_ID] for item in copy if item.kind == "finding"), "ID")
-    calls = [
-        'review.reviewer = "Your name"',
-        f'review.note("{example}", "What you saw.")',
-        f'review.recommend("{example}", "accept", "Why it can stay.")',
-        f'review.recommend("{example}", "fix", "What should change.")',
-    ]
     shown = {"output_type": "execute_result", "execution_count": 2, "data": output(copy).data, "metadata": {}}
-    texts = [
-        _OPENING,
-        f"{SOURCES} = {_literal(plain)}",
-        f"import polynb\n\nreview = polynb.open_review({SOURCES})\nreview",
-        _BY_HAND,
-        "\n".join(f"# {call}" for call in calls),
-    ]
     cells = [
-        _cell("opening", texts[0]),
-        _code("sources", texts[1], 1, []) | {"metadata": {"jupyter": {"source_hidden": True}}},
-        _code("review", texts[2], 2, [shown]),
-        _cell("by-hand", texts[3]),
-        _code("notes", texts[4], None, []),
+        _cell("opening", _OPENING),
+        _code("sources", f"{SOURCES} = {_literal(plain)}", 1, []) | {"metadata": {"jupyter": {"source_hidden": True}}},
+        _code("review", _OPEN, 2, [shown]),
+        _cell("by-hand", _BY_HAND),
+        _code("notes", "\n".join(_examples(copy)), None, []),
     ]
-    written = Written(
-        parcel.name,
-        {file.module: file.module_digest or "" for file in copy.report._report.files if file.module},
-        hashes(parcel.files),
-        [hashed(text) for text in texts],
-        [Note(item.id, "note", title=item.title, module=item.module, digest=item.digest) for item in copy],
-    )
     metadata = {
         "kernelspec": {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"},
         "language_info": {"name": "python"},
-        "polynb": {"review": {"version": VERSION, "notes": [], "written": written}},
+        "polynb": {"review": {"version": VERSION, "notes": [], "written": record(parcel, copy)}},
     }
     notebook = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
     return json.dumps(msgspec.to_builtins(notebook), indent=1, ensure_ascii=False) + "\n"
+
+
+def record(parcel: Parcel, copy: Review) -> Written:
+    examples = _examples(copy)
+    return Written(
+        parcel.name,
+        {file.module: file.module_digest or "" for file in copy.report._report.files if file.module},
+        hashes(parcel.files),
+        [hashed(text) for text in (_OPENING, _OPEN, _BY_HAND, "\n".join(examples), *examples)],
+        [Note(item.id, "note", title=item.title, module=item.module, digest=item.digest) for item in copy],
+    )
+
+
+def _examples(copy: Review) -> list[str]:
+    id_ = next((item.id[:SHORT_ID] for item in copy if item.kind == "finding"), "ID")
+    return [
+        '# review.reviewer = "Your name"',
+        f'# review.note("{id_}", "What you saw.")',
+        f'# review.recommend("{id_}", "accept", "Why it can stay.")',
+        f'# review.recommend("{id_}", "fix", "What should change.")',
+    ]
 
 
 def _cell(id_: str, text: str) -> dict[str, Any]:
