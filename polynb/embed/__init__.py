@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
-from typing import TYPE_CHECKING, Any, Generic, Literal, NoReturn, ParamSpec, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, NoReturn, ParamSpec, Protocol, TypeAlias, TypeVar
 
 __all__ = [
     "Check", "Claims", "Conf", "Content", "Items", "Key", "Machine", "Outcomes", "Principal", "Range", "Tri", "action",
@@ -99,13 +99,19 @@ class _Reply(Generic[_Answer]):
         _not_run()
 
 
+class _TakesNothing(Protocol):
+    """Not a `Callable`, since with two of those in a union mypy would infer no type for a lambda's reply."""
+
+    def __call__(self) -> None: ...
+
+
 class Outcomes(Generic[_Answer]):
     """The actions in which an effect or a decision ends. A decision returns `Outcomes[ItsAnswer]`."""
 
     def __init__(
         self,
         *,
-        ok: Callable[[_Reply[_Answer]], None] | Callable[[], None] | None = None,
+        ok: Callable[[_Reply[_Answer]], None] | _TakesNothing | None = None,
         failed: Callable[[], None] | None = None,
         exhausted: Callable[[], None] | None = None,
     ) -> None:

@@ -167,5 +167,5 @@ def _outcome(scope: Scope, word: str, node: ast.expr) -> str:
         if isinstance(part, ast.Name) and part.id in scope.hidden - {"self", reply}:
             raise Outside(part, "an outcome takes only constants and parts of the reply", "keep the value in a field")
     scope.locals = {}
-    head = f"ok({scope.bind(reply, node)})" if reply else word
+    head = f"ok({scope.bind(reply, node)})" if reply not in ("", "_") else word
     return f"{head} -> {scope.member(node.body.func, 'action')}{call_arguments(scope, node.body)}"

@@ -1,21 +1,29 @@
 """From a Python expression to the poly one with the same value."""
 
 import ast
+import copy
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from polynb.diagnostics import did_you_mean
 from polynb.embed.annotations import Type, bounds, type_of
+from polynb.embed.constructors import (
+    action_parameters,
+    alternatives,
+    constructor,
+    require_class,
+    require_unshared,
+    variant,
+)
 from polynb.embed.marks import Outside, plain
-from polynb.embed.names import arguments, keywords_of, own_name
-from polynb.embed.scope import UNKNOWN, Scope, of_self
+from polynb.embed.names import arguments, keywords_of, meaningful, own_name
+from polynb.embed.scope import UNKNOWN, Method, Scope, of_self
 
 BINDER, IMPLIES, OR, AND, EQUALITY, RELATION, SUM, PRODUCT, UNARY, ATOM = range(10)
 _NATURAL = Type("", natural=True)
 _ORDER: dict[type, str] = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _ARITHMETIC: dict[type, str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.FloorDiv: "/", ast.Mod: "%"}
 _LONGEST_DIVISION = 100_000
-_SEE_ACTIONS = ("guard", "step_property", "reject_property")
 _INSTEAD: dict[type, tuple[str, str]] = {
     ast.IfExp: ("a conditional expression", "use an `if` statement, or make it the whole value written to a field"),
     ast.JoinedStr: ("an f-string", "use a plain string"),
@@ -41,55 +49,28 @@ def expression(scope: Scope, node: ast.expr) -> Poly:
     return found._replace(text=scope.mark(node, found.text))
 
 
+def kept(scope: Scope, node: ast.expr, wanted: Type = UNKNOWN) -> Poly:
+    """A value that goes into a field, a local, a dict or a dataclass."""
+    require_class(scope, node, wanted)
+    require_unshared(scope, node)
+    return expression(scope, node)
+
+
+def returned(scope: Scope, method: Method) -> ast.expr:
+    match body := meaningful(method.node.body):
+        case [ast.Return(ast.expr() as value)]:
+            return value
+    at = body[0] if body else scope.names.python.name_span(method.node)
+    hint = "write one `return`; join conditions with `and`, `or` and `implies(a, b)`, and name a part with @property"
+    raise Outside(at, f"the body of a @{method.kind} is a single expression", hint)
+
+
 def call_arguments(scope: Scope, call: ast.Call, skip: int = 0) -> str:
     positional = [expression(scope, value).text for value in call.args[skip:]]
     named = [f"{name}: {expression(scope, value).text}" for name, value in keywords_of(call.keywords).items()]
     if positional and named:
         raise Outside(call, "poly takes arguments all by position or all by name", "name every argument")
     return f"({', '.join(positional + named)})"
-
-
-def constructor(scope: Scope, node: ast.expr) -> str:
-    """The poly spelling of an Enum's member, or "" if this is none."""
-    names = scope.names
-    meant = names.expanded(node, scope.hidden)
-    hidden = scope.hidden if meant is node else ()
-    match meant:
-        case ast.Attribute(ast.Name(enum), member) if enum in names.enums and enum not in hidden:
-            if member not in names.enums[enum]:
-                hint = did_you_mean(member, names.enums[enum]) or f"add it to `{enum}`"
-                raise Outside(node, f"`{enum}` has no member `{member}`", hint)
-            return _spelling(scope, node, enum, member)
-        case ast.Attribute(base, "TRUE" | "FALSE" | "UNKNOWN" as member) if names.word(base, hidden) == "Tri":
-            return _spelling(scope, node, "Tri", member.title())
-        case ast.Attribute(base, member) if enum := names.foreign(base, hidden):
-            return _spelling(scope, node, enum, member)
-    return ""
-
-
-def variant(scope: Scope, node: ast.expr) -> str:
-    """The poly spelling of a dataclass that is a case of a union."""
-    if not (isinstance(node, ast.Name) and node.id in scope.names.union_of and node.id not in scope.hidden):
-        raise Outside(node, "this is not a case of a union", "name a dataclass in a union such as `Shape = Dot | Box`")
-    return _spelling(scope, node, scope.names.union_of[node.id], node.id)
-
-
-def _spelling(scope: Scope, node: ast.expr, type: str, member: str) -> str:
-    """Bare, as people write poly, wherever nothing else could go by that name."""
-    taken = {*scope.hidden, *scope.members.fields, *scope.members.children, *_action_parameters(scope)}
-    alone = scope.names.constructors[member] == (type != "Tri" or member == "Unknown")
-    if alone and not scope.names.uses and member not in taken:
-        return scope.mark(node, member)
-    if (root := type.partition(".")[0]) in taken:
-        raise Outside(node, f"in poly, the field or variable `{root}` would hide this", "rename one of the two")
-    return scope.mark(node, f"{type}.{member}")
-
-
-def _action_parameters(scope: Scope) -> set[str]:
-    """A guard or a property sees these in poly, whether or not the method lists them."""
-    actions = scope.members.of_kind("action") if scope.kind in _SEE_ACTIONS else ()
-    signatures = (scope.members.methods[name].node.args for name in actions)
-    return {each.arg for own in signatures for each in (*own.posonlyargs, *own.args, *own.kwonlyargs)}
 
 
 def narrowing(scope: Scope, type: Type) -> str:
@@ -160,7 +141,8 @@ def _expression(scope: Scope, node: ast.expr) -> Poly:
             return _attribute(scope, node)
         case ast.Subscript(base, index):
             field = of_self(base)
-            whole = _field(scope, base, field, key_of(scope, index)) if field else expression(scope, base)
+            is_field = field in scope.members.fields
+            whole = _field(scope, base, field, key_of(scope, index)) if is_field else expression(scope, base)
             return Poly(f"{whole.at(ATOM)}[{expression(scope, index).text}]", type=whole.type.entry or UNKNOWN)
         case ast.UnaryOp(ast.Not() | ast.USub() as operator, operand):
             return Poly(("!" if isinstance(operator, ast.Not) else "-") + expression(scope, operand).at(UNARY), UNARY)
@@ -175,7 +157,7 @@ def _expression(scope: Scope, node: ast.expr) -> Poly:
             return links[0] if len(links) == 1 else Poly(" && ".join(link.text for link in links), AND)
         case ast.Dict(keys, values) if keys and all(keys):
             entries = (
-                f"{expression(scope, key).text}: {expression(scope, value).text}"
+                f"{expression(scope, key).text}: {kept(scope, value).text}"
                 for key, value in zip(keys, values, strict=True)
                 if key
             )
@@ -209,13 +191,19 @@ def _field(scope: Scope, node: ast.expr, name: str, key: str | None = None) -> P
     prefix = ""
     if scope.kind == "compose_invariant":
         prefix = "parent."
-    elif scope.kind == "step_property" or name in scope.hidden or name in _action_parameters(scope):
+    elif scope.kind == "step_property" or name in scope.hidden or name in action_parameters(scope):
         prefix = "pre."
     return Poly(scope.mark(node, prefix + name), type=fields[name])
 
 
 def _attribute(scope: Scope, node: ast.Attribute) -> Poly:
     if name := of_self(node):
+        method = scope.members.methods.get(name)
+        if method and method.kind == "property" and scope.kind:
+            inner = scope.inside(method, node)
+            found = kept(inner, returned(inner, method))
+            scope.members.spend(node, found.text)
+            return found
         return _field(scope, node, name)
     if scope.post and isinstance(node.value, ast.Name) and node.value.id == "post":
         return Poly(f"post.{node.attr}", type=scope.members.fields.get(node.attr, UNKNOWN))
@@ -255,18 +243,22 @@ def _comparison(scope: Scope, operator: ast.cmpop, left: ast.expr, right: ast.ex
     identity = isinstance(operator, ast.Is | ast.IsNot)
     singleton = isinstance(right, ast.Constant) and (right.value is None or isinstance(right.value, bool))
     if isinstance(operator, ast.Eq | ast.NotEq) or (identity and singleton):
-        return Poly(
-            f"{value.at(RELATION)} {'!=' if negated else '=='} {expression(scope, right).at(RELATION)}", EQUALITY
-        )
+        other = expression(scope, right)
+        require_class(scope, right, value.type)
+        require_class(scope, left, other.type)
+        return Poly(f"{value.at(RELATION)} {'!=' if negated else '=='} {other.at(RELATION)}", EQUALITY)
     if identity:
         if not (member := constructor(scope, right)):
             raise Outside(right, "`is` takes an Enum's member or None", "compare other values with `==` or `!=`")
         test = f"is {member}"
     elif not (isinstance(right, ast.Tuple | ast.List | ast.Set) and right.elts):
-        raise Outside(right, "`in` takes values that are written out", "write `x in (a, b)`")
+        raise Outside(right, "`in` takes values that are written out", "write `x in (a, b)`, or `a <= x < b`")
     elif not isinstance(right, ast.Set) and all(members := [constructor(scope, each) for each in right.elts]):
         test = f"is {' | '.join(members)}"
     else:
+        for each in right.elts:
+            require_class(scope, each, value.type)
+            require_class(scope, left, expression(scope, each).type)
         test = f"in {{ {', '.join(expression(scope, each).text for each in right.elts)} }}"
     return Poly(f"!({value.at(SUM)} {test})", UNARY) if negated else Poly(f"{value.at(SUM)} {test}", RELATION)
 
@@ -277,7 +269,7 @@ def _call(scope: Scope, node: ast.Call) -> Poly:
         return _construction(scope, node, function.id)
     if isinstance(function, ast.Attribute) and function.attr == "copy" and not (node.args or node.keywords):
         copied = expression(scope, function.value)
-        if copied.type.entry:
+        if copied.type.entry or copied.type is UNKNOWN:
             return copied
     match names.word(function, scope.hidden) or names.path(function, scope.hidden):
         case "implies":
@@ -306,6 +298,8 @@ def _call(scope: Scope, node: ast.Call) -> Poly:
     hint = "write its work out here, or move it into an effect's handler"
     if isinstance(function, ast.Name) and function.id in ("min", "max", "abs"):
         hint = "use an `if` statement"
+    elif of_self(function):
+        hint = "a condition or a value can be shared as a @property, which is read with no `()`"
     raise Outside(node, f"a call of `{ast.unparse(function):.60}` has no poly form here", hint)
 
 
@@ -315,21 +309,14 @@ def emitted(scope: Scope, call: ast.Call) -> tuple[str, list[str]]:
     return scope.member(effect, "effect"), [f"{name}: {expression(scope, value).text}" for name, value in named.items()]
 
 
-def alternatives(node: ast.expr) -> list[ast.expr]:
-    match node:
-        case ast.BinOp(left, ast.BitOr(), right):
-            return [*alternatives(left), *alternatives(right)]
-        case ast.Tuple(parts) if parts:
-            return parts
-    return [node]
-
-
 def _construction(scope: Scope, node: ast.Call, name: str) -> Poly:
-    slots, named = list(scope.names.records[name]), keywords_of(node.keywords)
+    slots, named = scope.names.records[name], keywords_of(node.keywords)
     if len(node.args) > len(slots):
         raise Outside(node, f"`{name}` has fewer fields than this", f"give only these: {', '.join(slots) or 'none'}")
     given = [*zip(slots, node.args, strict=False), *named.items()]
-    payload = f"{{ {', '.join(f'{slot}: {expression(scope, value).text}' for slot, value in given)} }}"
+    wanted = {slot: type_of(scope.names, annotation) for slot, annotation in slots.items()}
+    parts = (f"{slot}: {kept(scope, value, wanted.get(slot, UNKNOWN)).text}" for slot, value in given)
+    payload = f"{{ {', '.join(parts)} }}"
     if name in scope.names.union_of:
         return Poly(f"{variant(scope, node.func)} {payload}" if given else variant(scope, node.func))
     return Poly(payload, type=Type("", name=name))
@@ -346,5 +333,29 @@ def _quantified(scope: Scope, node: ast.Call, quantifier: str) -> Poly:
             text = expression(scope, body).text
             del scope.locals[name]
             return Poly(f"{binder}: {text}", BINDER)
-    hint = "write `all(… for i in self.tasks)` with no `if`; join other conditions with `and` or `or`"
-    raise Outside(node, "`all` and `any` run only over a family of children", hint)
+        case [ast.GeneratorExp(body, [ast.comprehension(ast.Name(name), ast.Call(function, ends, []), [], 0)])] if (
+            scope.names.path(function, scope.hidden) == "builtins.range" and len(ends) in (1, 2)
+        ):
+            sign, binding, empty = (" && ", AND, "true") if quantifier == "forall" else (" || ", OR, "false")
+            parts = []
+            for number in range(*(scope.names.whole(end, scope.hidden) for end in ends)):
+                parts.append(expression(scope, _Putting(name, number).visit(copy.deepcopy(body))).at(EQUALITY))
+                scope.members.spend(node, parts[-1])
+            # Even one part is joined, so that the compiler refuses a value that is not a bool.
+            return Poly(sign.join(parts if len(parts) > 1 else [*parts, empty]), binding)
+    hint = "write `all(… for i in range(3))` or `all(… for i in self.tasks)`, with no `if`"
+    raise Outside(node, "`all` and `any` run only over a constant range or a family of children", hint)
+
+
+class _Putting(ast.NodeTransformer):
+    """Puts a number where a generator's variable is read."""
+
+    def __init__(self, name: str, number: int) -> None:
+        self._name, self._number = name, number
+
+    def visit(self, node: ast.AST) -> Any:
+        if not (isinstance(node, ast.Name) and node.id == self._name):
+            return self.generic_visit(node)
+        if isinstance(node.ctx, ast.Store):
+            raise Outside(node, f"`{node.id}` already has a value, and a poly name never changes", "use a new name")
+        return ast.copy_location(ast.Constant(self._number), node)

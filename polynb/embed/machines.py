@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from polynb.diagnostics import did_you_mean
 from polynb.embed import effects, properties
 from polynb.embed.annotations import Type, type_of
-from polynb.embed.expressions import expression, narrowing
+from polynb.embed.expressions import kept, narrowing, returned
 from polynb.embed.marks import Outside, braced
 from polynb.embed.names import Names, arguments, keywords_of, meaningful, own_name
 from polynb.embed.scope import Members, Method, Scope
@@ -41,6 +41,8 @@ def machine(names: Names, node: ast.ClassDef, noting: Noting) -> str:
                 _observed(scope, method)
                 if method.kind == "guard":
                     others += properties.guards(scope, method)
+                elif method.kind == "property":  # it is written out where it is read, and here only tried
+                    kept(scope, returned(scope, method))
                 else:
                     text = names.mark(function, properties.condition(scope, method))
                     (terminals if method.kind == "terminal" else others).append(text)
@@ -91,7 +93,10 @@ def _child(members: Members, node: ast.AnnAssign, found: Type) -> Type:
 
 
 def _method(names: Names, node: ast.FunctionDef, above: frozenset[str]) -> Method:
-    usual = f"mark it with one of {', '.join(f'@{kind}' for kind in _KINDS)}"
+    usual = f"mark it with one of {', '.join(f'@{kind}' for kind in _KINDS)}, or @property"
+    if node.name == "__init__":
+        hint = "give each field its initial value in the class: `name: TYPE = VALUE`"
+        raise Outside(names.python.name_span(node), "a machine has no `__init__`", hint)
     if len(node.decorator_list) != 1:
         raise Outside(names.python.name_span(node), f"`{node.name}` needs exactly one decorator", usual)
     (decorator,) = node.decorator_list
@@ -99,6 +104,8 @@ def _method(names: Names, node: ast.FunctionDef, above: frozenset[str]) -> Metho
     for part in ast.walk(decorator):
         if isinstance(part, ast.Name) and part.id in above and part.id in (*names.imported, *names.values):
             raise Outside(part, f"here `{part.id}` is the member above, not the module's", "rename that member")
+    if names.path(decorator, above) == "builtins.property":
+        return Method(node, "property", decorator, above)
     if (kind := names.word(function)) not in _KINDS:
         written = ast.unparse(function)
         hint = f"import it: `from polynb.embed import {written}`" if written in _KINDS else None
@@ -115,7 +122,7 @@ def _field(members: Members, name: str, node: ast.AnnAssign, above: frozenset[st
     scope, found = Scope(members), members.fields[name]
     scope.hidden = set(above)
     text = f"{scope.mark(node.target, name)}: {found.text}{narrowing(scope, found)}"
-    return scope.mark(node, f"{text} = {expression(scope, node.value).text} {found.mark}".rstrip())
+    return scope.mark(node, f"{text} = {kept(scope, node.value, found).text} {found.mark}".rstrip())
 
 
 def _parameters(scope: Scope, method: Method) -> list[ast.arg]:

@@ -2,10 +2,11 @@
 
 import ast
 import json
+import operator
 import re
 import sys
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 
 from polynb import embed
@@ -17,7 +18,14 @@ WORDS = "polynb.embed"
 _TAKEN = frozenset({"true", "false", "forall", "exists", "none", "self", "pre", "post", "action", "_"})
 _NAME = re.compile(r"[^\W\d]\w*")
 _HELPERS = ("__future__", "dataclasses", "enum", "typing", "typing_extensions", "polynb")
-_BUILTINS = ("all", "any", "bool", "dict", "int", "isinstance", "range", "str")
+_BUILTINS = ("all", "any", "bool", "dict", "int", "isinstance", "property", "range", "str")
+_OPERATORS: dict[type, Callable[[int, int], int]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+}
 
 
 class Names:
@@ -139,9 +147,20 @@ class Names:
                 return -inner
         return None
 
+    def folded(self, node: ast.expr, hidden: Collection[str] = ()) -> int | None:
+        """The value of arithmetic on constants, for where poly takes only a number."""
+        if not (isinstance(node, ast.BinOp) and (operate := _OPERATORS.get(type(node.op)))):
+            return self.integer(node, hidden)
+        left, right = self.folded(node.left, hidden), self.folded(node.right, hidden)
+        if left is None or right is None:
+            return None
+        if right == 0 and isinstance(node.op, ast.FloorDiv | ast.Mod):
+            raise Outside(node, "this divides by zero", "use another divisor")
+        return self.integer(ast.copy_location(ast.Constant(operate(left, right)), node))
+
     def whole(self, node: ast.expr, hidden: Collection[str] = ()) -> int:
-        if (value := self.integer(node, hidden)) is None:
-            raise Outside(node, "this must be a whole number", "write a literal, or the name of a constant")
+        if (value := self.folded(node, hidden)) is None:
+            raise Outside(node, "this must be a whole number", "write a literal, a constant, or arithmetic on them")
         return value
 
     def decimal(self, node: ast.expr, hidden: Collection[str] = ()) -> str:

@@ -4,7 +4,7 @@ import ast
 import re
 
 from polynb.diagnostics import did_you_mean
-from polynb.embed.expressions import IMPLIES, emitted, expression
+from polynb.embed.expressions import IMPLIES, emitted, expression, returned
 from polynb.embed.intents import reason_of
 from polynb.embed.marks import Outside
 from polynb.embed.names import arguments, meaningful
@@ -14,13 +14,7 @@ KINDS = ("invariant", "step_property", "reject_property", "path_property", "comp
 
 
 def condition(scope: Scope, method: Method) -> str:
-    match body := meaningful(method.node.body):
-        case [ast.Return(ast.expr() as value)]:
-            pass
-        case _:
-            at = body[0] if body else scope.names.python.name_span(method.node)
-            hint = "write one `return`, and join conditions with `and`, `or` and `implies(a, b)`"
-            raise Outside(at, f"the body of a @{method.kind} is a single condition", hint)
+    value = returned(scope, method)
     if method.kind == "terminal":
         return f"terminal {expression(scope, value).text}"
     dashed = re.sub(r"(?<=[^\W_])_(?=[^\W_])", "-", method.node.name)

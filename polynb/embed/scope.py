@@ -1,6 +1,7 @@
 """What is known inside one machine, and inside one of its methods."""
 
 import ast
+import copy
 
 from msgspec import Struct
 
@@ -10,6 +11,7 @@ from polynb.embed.marks import Located, Outside
 from polynb.embed.names import Names, own_name
 
 UNKNOWN = Type("")
+_MOST_REPEATED = 500_000  # characters, with their marks
 
 
 class Method(Struct, frozen=True):
@@ -27,6 +29,13 @@ class Members:
         self.fields: dict[str, Type] = {}
         self.children: dict[str, Type] = {}
         self.methods: dict[str, Method] = {}
+        self._repeated = 0
+
+    def spend(self, at: Located, text: str) -> None:
+        """Counts text that is written out once for each use, which a few lines could make endless."""
+        self._repeated += len(text)
+        if self._repeated > _MOST_REPEATED:
+            raise Outside(at, "written out in full, this is too long", "use a smaller range, or fewer @property reads")
 
     def of_kind(self, *kinds: str) -> list[str]:
         return [name for name, method in self.methods.items() if method.kind in kinds]
@@ -51,6 +60,16 @@ class Scope:
         # In Python a name that is bound anywhere in a function is local to all of it.
         self.hidden = _bound_in(method.node) if method else set()
         self.post = False
+        self._within: tuple[Method, ...] = ()
+
+    def inside(self, method: Method, at: Located) -> "Scope":
+        """For a @property that is written out here: it sees this step's writes, and none of this method's names."""
+        if method in self._within:
+            raise Outside(at, f"`{method.node.name}` is defined by itself", "write it in terms of fields")
+        inner = copy.copy(self)
+        inner.locals, inner.post, inner._within = {}, False, (*self._within, method)
+        inner.hidden = self.hidden | _bound_in(method.node)
+        return inner
 
     def bind(self, name: str, at: Located, type: Type = UNKNOWN) -> str:
         if name in self.locals:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from polynb.diagnostics import did_you_mean
 from polynb.embed.annotations import Type, type_of
-from polynb.embed.expressions import SUM, constant, constructor, expression, key_of, variant
+from polynb.embed.constructors import constructor, shared, variant
+from polynb.embed.expressions import SUM, constant, expression, kept, key_of
 from polynb.embed.intents import intent, spawn
 from polynb.embed.marks import Outside, braced
 from polynb.embed.names import meaningful
@@ -81,11 +82,11 @@ def _statement(scope: Scope, node: ast.stmt, *, last: bool) -> str:
                 _plain_annotation(scope, node.annotation)
             if isinstance(value, ast.Call) and scope.names.word(value.func, scope.hidden) == "spawn":
                 return spawn(scope, value, target)
-            text, known = _stored(scope, value)
-            return f"let {scope.bind(target.id, target, known)} = {text}"
+            found = kept(scope, value)
+            return f"let {scope.bind(target.id, target, found.type)} = {found.text}"
         case ast.Assign([ast.Attribute() | ast.Subscript() as place], ast.IfExp(test, yes, no)):
-            then, otherwise = ([ast.copy_location(ast.Assign([place], each), node)] for each in (yes, no))
-            return _statement(scope, ast.If(test, then, otherwise), last=last)
+            if_so, if_not = (ast.copy_location(ast.Assign([place], each), node) for each in (yes, no))
+            return _statement(scope, ast.If(test, [if_so], [if_not]), last=last)
         case ast.Assign([ast.Attribute() | ast.Subscript() as place], value):
             return _write(scope, place, value)
         case ast.AugAssign(ast.Name(name) as target):
@@ -112,14 +113,6 @@ def _branches(scope: Scope, bodies: Sequence[Sequence[ast.stmt]], *, last: bool)
     return blocks
 
 
-def _stored(scope: Scope, value: ast.expr) -> tuple[str, Type]:
-    found = expression(scope, value)
-    if found.type.entry and of_self(value):
-        hint = f"write `self.{of_self(value)}.copy()`"
-        raise Outside(value, "in Python both names would share one dict, where poly makes a copy", hint)
-    return found.text, found.type
-
-
 def _write(scope: Scope, place: ast.expr, value: ast.expr) -> str:
     whole, key = (place.value, place.slice) if isinstance(place, ast.Subscript) else (place, None)
     field = of_self(whole)
@@ -129,12 +122,20 @@ def _write(scope: Scope, place: ast.expr, value: ast.expr) -> str:
     if field not in scope.members.fields:
         hint = did_you_mean(field, list(scope.members.fields)) or "declare it in the class, with a type and a value"
         raise Outside(whole, f"`{field}` is not a field", hint)
-    text, _ = _stored(scope, value)
+    wanted = scope.members.fields[field]
+    if key is not None:
+        text = kept(scope, value, wanted.entry or UNKNOWN).text
+    elif of_self(value) == field:
+        text = expression(scope, value).text
+    elif wanted.entry and isinstance(value, ast.Name | ast.Attribute | ast.Subscript):
+        raise shared(value)
+    else:
+        text = kept(scope, value, wanted).text
     if key is not None:
         if field in scope.hidden:
             raise Outside(whole, f"in poly, the variable `{field}` would hide this field", "rename the variable")
         text = f"{scope.mark(whole, field)} with [{expression(scope, key).text}] = {text}"
-    scope.writes.append(Write(field, place.lineno, key and key_of(scope, key)))
+    scope.writes.append(Write(field, place.lineno, key_of(scope, key) if key else None))
     primed = scope.mark(whole, field + "'")
     return f"{primed} = {text}"
 
@@ -148,7 +149,7 @@ def _loop(scope: Scope, node: ast.For) -> str:
             first = names.whole(ends[0], hidden) if len(ends) == 2 else 0
         case _:
             raise Outside(node.iter, "this loop has no poly form", "write `for i in range(a, b):`, with no `else`")
-    stop = names.integer(ends[-1], hidden)
+    stop = names.folded(ends[-1], hidden)
     match ends[-1]:
         case _ if stop is not None and 0 <= first < stop:
             end = scope.mark(ends[-1], str(stop - 1))

@@ -11,7 +11,7 @@ from msgspec import Struct
 from polynb import syntax
 from polynb.diagnostics import Code, Diagnostic, Severity, Span
 from polynb.embed.annotations import type_of
-from polynb.embed.expressions import alternatives
+from polynb.embed.constructors import alternatives
 from polynb.embed.machines import machine
 from polynb.embed.marks import Outside, Python, SourceMap, unmarked
 from polynb.embed.names import Names, arguments, meaningful, own_name
@@ -119,7 +119,7 @@ class _Reader:
                 return []
             case ast.Expr(ast.Call(function)) if names.word(function) == "declare":
                 return []
-        hint = "a module holds imports, classes, constants, type aliases and `declare(…)`; other code goes elsewhere"
+        hint = "a module holds imports, classes, constants and `declare(…)`; keep other code in a file of its own"
         raise Outside(node, "this has no poly form, and would never be run", hint)
 
     def _bind_value(self, target: ast.Name, value: ast.expr) -> None:
@@ -132,6 +132,8 @@ class _Reader:
                     raise Outside(value, f"`{case}` is already a case of another union", "give each its own dataclass")
             names.unions[name] = cases
             return
+        if (number := names.folded(value)) is not None:
+            value = ast.copy_location(ast.Constant(number), value)
         match names.expanded(value):
             case ast.Constant() | ast.UnaryOp(ast.USub(), ast.Constant()):
                 pass
@@ -151,7 +153,7 @@ class _Reader:
         names, at = self._names, self._python.name_span(node)
         bases = [names.path(base) for base in node.bases]
         is_dataclass = [self._is_dataclass(each) for each in node.decorator_list] == [True]
-        if own_name(node.name, at) in ("bool", "int", "string", "map", "Ref") or getattr(node, "type_params", ()):
+        if own_name(node.name, at) in ("bool", "int", "string", "map", "Ref") or getattr(node, "type_params", None):
             raise Outside(at, f"this `{node.name}` cannot be a type in poly", "use another name, and no type parameter")
         if bases == ["polynb.embed.Machine"] and not node.decorator_list:
             names.machines.add(node.name)
@@ -246,11 +248,11 @@ class _Reader:
                 at = moved(each.span) if 1 < each.span.line <= len(lines) + 1 else python.span(node)
                 self.faults.append(Diagnostic(each.code, each.severity, each.message, at, hint=each.hint))
             return ""
-        for each in parsed.declarations or [parsed]:
-            if not isinstance(each, _DECLARED) or parsed.name.text != "declared":
+        for declared in parsed.declarations or [parsed]:
+            if not isinstance(declared, _DECLARED) or parsed.name.text != "declared":
                 hint = "write types, machines and imports in Python, or in a .poly file"
                 message = "`declare` takes configurations, policies, audiences, sources and the like"
-                raise Outside(moved(each.span) if each.span.line > 1 else node, message, hint)
+                raise Outside(moved(declared.span) if declared.span.line > 1 else node, message, hint)
 
         def word(number: int, found: re.Match[str]) -> str:
             return python.mark(place(Span(number, found.start() + 1, number, found.end() + 1)), found[0])

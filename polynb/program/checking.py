@@ -9,6 +9,7 @@ from polynb.checker.report import Entry, FileReport, NotRun, Report
 from polynb.compiler import Compilation, Source, compile_sources
 from polynb.diagnostics import Code, Severity, Verdict
 from polynb.diagnostics.fix import FIXABLE
+from polynb.program.rewording import reworded
 from polynb.project.document import NOWHERE, Document, Project
 from polynb.project.outline import module_name
 
@@ -41,11 +42,12 @@ def check_project(project: Project, options: Options) -> tuple[Report, Mapping[s
 def _checked(documents: Sequence[Document], options: Options) -> checker.Checked:
     compilation = compile_documents(documents)
     checked = checker.check(compilation, options)
+    if embedded := [document.label for document in documents if document.embedded]:
+        checked = checked._replace(report=reworded(checked.report, embedded))
     if not any(entry.code in FIXABLE for file in checked.report.files for entry in file.in_order()):
         return checked
     from polynb.fixes import with_fixes
 
-    embedded = [document.label for document in documents if document.embedded]
     try:
         return checked._replace(report=with_fixes(checked.report, compilation, options, embedded))
     except (KeyboardInterrupt, MemoryError):  # what was found stands without its fixes

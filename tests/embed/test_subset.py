@@ -5,6 +5,7 @@ import textwrap
 import pytest
 
 import polynb
+from polynb.compiler import Source, compile_sources
 from polynb.diagnostics import Code
 from polynb.embed.translation import translate
 
@@ -26,6 +27,7 @@ class M(Machine, service=True):
     mode: Mode = Mode.On
     m: dict[Annotated[int, Range(0, 1)], bool] = {0: False, 1: False}
 """
+FULL = "    @property\n    def full(self) -> bool:\n        return self.n == 3"
 
 
 def member(text):
@@ -38,6 +40,11 @@ def handler(body):
 
 def top(text):
     return HEAD + text + "\n" + MACHINE
+
+
+def with_records(body):
+    records = "".join(f"@dataclass\nclass {name}:\n    x: bool\n" for name in "PQ")
+    return handler(body).replace("class M(", records + "class M(") + "\n    at: P = P(True)"
 
 
 def checked(source, tmp_path):
@@ -101,7 +108,27 @@ OUTSIDE = [
     (member("@effect(§label=['exec'])\ndef e(self) -> None: ..."), "takes no `label`"),
     (member("@effect(§window='1h')\ndef e(self) -> None: ..."), "stand alone"),
     (member("@effect()\ndef e(self) -> None:\n    §print(1)"), "only names its outcomes"),
-    (member("@invariant\ndef i(self) -> bool:\n    §x = 1\n    return True"), "single condition"),
+    (member("@invariant\ndef i(self) -> bool:\n    §x = 1\n    return True"), "single expression"),
+    (handler("self.m = §d").replace("p: bool", "d: dict[Annotated[int, Range(0, 1)], bool]"), "share one dict"),
+    (handler("self.m = {0: §self.m}"), "share one dict"),
+    (handler("self.m = §self.m[0]"), "share one dict"),
+    (member("@property\ndef same(self) -> dict[int, bool]:\n    return §self.m"), "share one dict"),
+    (with_records("self.at = P(§self.m)"), "share one dict"),
+    (with_records("self.at = §Q(True)"), "a `Q`, where a `P`"),
+    (with_records("x = True\nself.at = §{x: True}"), "a `dict`, where a `P`"),
+    (with_records("self.m = §P(True)"), "a `P`, where a `dict`"),
+    (with_records("require(self.at == §Q(True), 'no')"), "a `Q`, where a `P`"),
+    (with_records("require(§Q(True) != self.at, 'no')"), "a `Q`, where a `P`"),
+    (with_records("require(self.at in (P(True), §Q(True)), 'no')"), "a `Q`, where a `P`"),
+    (handler("self.n = 1\nself.m[0] = self.full") + "\n" + FULL.replace("self.n", "§self.n"), "read after"),
+    (member("@property\ndef a(self) -> bool:\n    return §self.a"), "defined by itself"),
+    (handler("self.m[0] = §self.full()") + "\n" + FULL, "a call of `self.full`"),
+    (handler("self.m[0] = all(self.m[i] for i in range(§self.n))"), "whole number"),
+    (handler("self.m[0] = §all(p for i in range(1_000_000_000))"), "too long"),
+    (handler("self.m[0] = all(any(p for §i in range(2)) for i in range(2))"), "already has a value"),
+    (member("def §__init__(self) -> None: ..."), "no `__init__`"),
+    (top("A = 0\nB = §1 // A"), "divides by zero"),
+    (top("A = 4_000_000_000\nB = A * A\nC = §B * B"), "too large"),
     (top("import §os"), "`os`"),
     (top("from shop import §require"), "defined twice"),
     (top("§action = 1"), "defined twice"),
@@ -157,7 +184,7 @@ def test_the_compiler_points_at_the_python(marked, code, tmp_path):
     source = marked.replace("§", "")
     report = checked(source, tmp_path)
     (error,) = (each for each in report.diagnostics if each.code == code)
-    assert (error.line, error.col) == place_of(marked)
+    assert (error.line, error._entry.span.col) == place_of(marked)
     assert source.split("\n")[error.line - 1].strip() in str(report)
     assert code != "PL2101" or "on line 17" in error.message
 
@@ -165,6 +192,58 @@ def test_the_compiler_points_at_the_python(marked, code, tmp_path):
 def test_a_constant_that_a_name_would_hide_is_spelt_in_full():
     assert "mode' = Mode.On" in translate(handler("On = Mode.Off\nself.mode = Mode.On"), "m").text
     assert "k' = pre.n" in translate(handler("n = 1\nself.k = self.n"), "m").text
+
+
+@pytest.mark.parametrize(
+    ("source", "poly"),
+    [
+        (handler("self.m[0] = not self.full") + "\n" + FULL, "= !(n == 3)"),
+        (handler("n = 1\nself.m[n] = self.full") + "\n" + FULL, "= pre.n == 3"),
+        (handler("self.m[0] = all(self.m[i] or p for i in range(2))"), "= (m[0] || p) && (m[1] || p)"),
+        (handler("self.m[0] = any(self.m[i] for i in range(1, 2))"), "= m[1] || false"),
+        (handler("self.m[0] = all(p for i in range(0))"), "= true"),
+        (handler("self.m = self.m"), "m' = m"),
+        (handler("self.m[0] = 0 < self.n <= self.k"), "= 0 < n && n <= k"),
+        (handler("for i in range(N - 1):\n    self.m[i] = p") + "\nK = -7\nN = K // 2 + K % 8 * 7", "in 0..1"),
+        (
+            member("@effect()\ndef e(self) -> Outcomes:\n    return Outcomes(ok=lambda _: self.Go(True))\n")
+            + "    @action\n    def Go(self, p: bool) -> None:\n        self.e()",
+            "ok -> Go(true)",
+        ),
+    ],
+    ids=lambda each: "" if "\n" in each else each,
+)
+def test_what_poly_lacks_is_written_out(source, poly):
+    text = translate(source, "m").text
+    assert poly in text
+    assert compile_sources([Source("m", text)]).model
+
+
+def test_properties_that_double_without_end_are_refused():
+    chain = "".join(f"@property\ndef p{i}(self) -> int:\n    return self.p{i + 1} + self.p{i + 1}\n" for i in range(40))
+    faults = translate(member(chain + "@property\ndef p40(self) -> int:\n    return 1"), "m").faults
+    assert faults and all("too long" in each.message for each in faults)
+
+
+@pytest.mark.parametrize(
+    ("source", "hint"),
+    [
+        (handler("if p:\n    self.n = 1"), "`self.f = self.f`"),
+        (member("u: int = 0"), "Annotated[int, Range(0, 9)]"),
+        (member("u: str = ''"), 'Check("a", "b")'),
+        (handler("require(p, 'no')\nself.n = 1").replace("p: bool", "p: Tri"), "`is Tri.TRUE`"),
+        (handler("self.e()") + "\n    @effect()\n    def e(self) -> None: ...", "`labels=["),
+        (handler("self.e()") + "\n    @effect(class_='irreversible')\n    def e(self) -> None: ...", "`attempts=1`"),
+    ],
+    ids=lambda each: "" if "\n" in each else each,
+)
+def test_hints_are_in_python(source, hint, tmp_path):
+    assert hint in str(checked(source, tmp_path))
+
+
+def test_a_parameter_may_have_its_fields_name(tmp_path):
+    report = checked(handler("self.mode = mode").replace("p: bool", "mode: Mode"), tmp_path)
+    assert report.verdict == "CLEAN" and "hides" not in str(report)
 
 
 @pytest.mark.parametrize("divisor", [(1, 3), (-3, -1)])
