@@ -5,8 +5,8 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
+from shutil import copytree
 
 import nbformat
 import pytest
@@ -17,6 +17,7 @@ from polynb.project.cell_line import CellLine
 from polynb.project.cells import Notebook
 from polynb.syntax.formatting import formatted
 from tests.support.edits import edited
+from tests.support.exported import run_exported
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 HELLO, REFUND, SUMMARY, GARDEN = (
@@ -93,6 +94,18 @@ KINDS = {
     "flow": (SUMMARY, "PL6832", ("memory { audience public", "memory { audience staff")),
     "policy": (GARDEN, "PL6503", ("else escalate", "else deny")),
 }
+# The edit that fixes each example that has findings.
+MENDS = {
+    "crossing.poly": ("cargo[load] == boat else", "cargo[load] == boat && !(load is Wolf) else"),
+    "garden.poly": ("else escalate", "else deny"),
+    "hello.poly": EMPTIED,
+    "moderation.poly": ("if spam {", "if spam && conf >= 0.9 {"),
+    "parcels.py": ('class_="irreversible"', 'class_="irreversible", idempotent_header="Key", window="24h"'),
+    "projection-misleads.poly": ('require !sold else reject "sold-out"', ""),
+    "refund.poly": ("// idempotent", "idempotent"),
+    "review.poly": ("stage' = Submitted\n  }\n\n  liveness", "stage' = Published\n  }\n\n  liveness"),
+    "summary.poly": ("memory { audience public", "memory { audience staff"),
+}
 # Edits after which the finding is not reported, or not as it was, and yet is not fixed. With what the test says.
 DODGES = {
     "refused": (INVARIANT, ("n: 0..3", "n 0..3"), "refused"),
@@ -103,7 +116,11 @@ DODGES = {
     "service": (HELLO, ("machine Gate", "service machine Gate"), "now a service"),
     "moved": (HELLO, ("mode is Unlocked else", "mode is Unlocked && coins < 3 else"), "1 new"),
     "never true": (GARDEN, ('"open" && !machine', '"open" && false && !machine'), "vacuous"),
-    "never edited": (GARDEN, ("else escalate", "else deny", 'effect.kind == "open"', 'effect.class == "compensable"'), "edited"),
+    "never edited": (
+        GARDEN,
+        ("else escalate", "else deny", 'effect.kind == "open"', 'effect.class == "compensable"'),
+        "edited",
+    ),
 }
 
 
@@ -140,13 +157,6 @@ def results(folder):
     return dict(re.findall(r"test_(\w+)\.py::\w+ (PASSED|FAILED|ERROR)", done.stdout)) or done.stdout
 
 
-def run_here(text):
-    names = {"__file__": str(Path("test_it.py").absolute())}
-    exec(text, names)
-    folder = Path(tempfile.mkdtemp(dir="."))
-    next(test for name, test in names.items() if name.startswith("test_"))(folder)
-
-
 def notebook(*sources):
     return nbformat.writes(nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, sources)]))
 
@@ -172,35 +182,50 @@ def test_each_kind_fails_before_its_fix_and_passes_after():
     assert results("new/tests") == dict.fromkeys(names, "PASSED")
 
 
+@pytest.mark.parametrize(
+    "name", [path.name for path in sorted(EXAMPLES.glob("*.*")) if "FINDINGS:" in path.read_text("utf-8")[:20]]
+)
+def test_each_finding_of_an_example_fails_before_the_fix_and_passes_after(name):
+    path = copytree(EXAMPLES, Path("examples")) / name
+    tests = [finding.to_test() for finding in Program.from_path(path).report.findings]
+    assert tests
+    for exported in tests:
+        with pytest.raises(pytest.fail.Exception, match="remains"):
+            run_exported(exported)
+    saved(path, edited(path.read_text(encoding="utf-8"), *MENDS[name]))
+    for exported in tests:
+        run_exported(exported)
+
+
 @pytest.mark.parametrize("dodge", DODGES)
 def test_it_does_not_pass_without_a_fix(dodge):
     text, edit, words = DODGES[dodge]
     exported = first(saved("a.poly", text)).to_test()
     with pytest.raises(pytest.fail.Exception, match="remains"):
-        run_here(exported)
+        run_exported(exported)
     saved("a.poly", edited(text, *edit))
     with pytest.raises(pytest.fail.Exception, match=words):
-        run_here(exported)
+        run_exported(exported)
 
 
 def test_it_does_not_pass_when_the_check_is_cut_short_or_the_program_is_gone():
     exported = first(saved("a.poly", HELLO)).to_test()
     saved("a.poly", edited(HELLO, *EMPTIED))
-    run_here(exported)
+    run_exported(exported)
     with pytest.raises(pytest.fail.Exception, match="cut short"):
-        run_here(edited(exported, "LIMITS = {}", "LIMITS = {'max_states': 2}"))
+        run_exported(edited(exported, "LIMITS = {}", "LIMITS = {'max_states': 2}"))
     Path("a.poly").unlink()
     with pytest.raises(pytest.fail.Exception, match="Save the program as"):
-        run_here(exported)
+        run_exported(exported)
 
 
 def test_each_deadlock_has_its_own_test():
     text = 'module m machine M { state { n: 0..2 = 0 } action A(to: 1..2) on A(to) { require n == 0 else reject "x" n\' = to } }'  # noqa: E501
     one, two = (each.witness.to_test() for each in Program.from_path(saved("m.poly", text)).report.findings)
     saved("m.poly", edited(text, "action A", "terminal n == 2 action A"))
-    run_here(two)
+    run_exported(two)
     with pytest.raises(pytest.fail.Exception, match="remains"):
-        run_here(one)
+        run_exported(one)
 
 
 def project(text):
@@ -213,12 +238,13 @@ def test_the_forms_from_a_saved_report():
     assert "run `poly check` first" in poly("witness", finding.id).remark
     [listed] = json.loads(poly("check", "--json").text)["report"]["files"][0]["machines"][0]["diagnostics"]
     assert poly("witness", finding.id[:6].upper()).text == str(finding)
+    assert poly("witness", "pl3201").text == str(finding)
     assert json.loads(poly("witness", finding.witness.id[:6], "--trace").text) == listed["witness"]["trace"]
     assert json.loads(poly("witness", finding.id, "--itf").text) == finding.witness.to_itf()
     answer = json.loads(poly("witness", finding.id, "--test", "--json").text)
     assert (answer["finding"], answer["witness"]) == (finding.id, listed["witness"])
     with pytest.raises(pytest.fail.Exception, match="remains"):
-        run_here(answer["text"])
+        run_exported(answer["text"])
 
     assert f"it has {finding.id[:12]} (PL3201 Gate)" in poly("witness", "zz").remark
     assert "is left as it is" in poly("witness", finding.id, "--test", "--out", "a.poly").remark
@@ -236,6 +262,7 @@ def test_ids_that_name_no_one_witness():
     many = counter("\n".join(f"invariant i{number}: n < 2" for number in range(17)))
     starts = [each.id[0] for each in Program.from_path(saved("a.poly", many)).report.findings]
     assert "several ids" in poly("witness", max(starts, key=starts.count), "a.poly").remark
+    assert "several ids" in poly("witness", "PL3001", "a.poly").remark
     assert poly("witness", "ab", saved("b.poly", "module")).exit_code == 2
 
 
@@ -247,7 +274,7 @@ def test_a_saved_report_made_under_limits(limits):
     project(edited(crowd, "!(a.lit && b.lit)", "!all(a[*].lit)") if limits == ["--symmetry"] else notes)
     ids = re.findall(r'"id": "(\w{64})"', poly("check", "--json", *limits).text)
     with pytest.raises(pytest.fail.Exception, match="remains"):
-        run_here(json.loads(poly("witness", ids[-1], "--test", "--json").text)["text"])
+        run_exported(json.loads(poly("witness", ids[-1], "--test", "--json").text)["text"])
 
 
 def test_running_cells_are_read_from_their_notebook(monkeypatch):
@@ -257,20 +284,20 @@ def test_running_cells_are_read_from_their_notebook(monkeypatch):
     door = Door(cells=lambda: cells.project("n", []))
     exported = run(["witness", first("n.ipynb").id, "--test"], door).text
     with pytest.raises(pytest.fail.Exception, match="remains"):
-        run_here(exported)
+        run_exported(exported)
     saved("n.ipynb", notebook("%%poly\n" + edited(HELLO, *EMPTIED)))
-    run_here(exported)
+    run_exported(exported)
 
 
-def test_a_policy_whose_program_is_not_written_yet():
+def test_a_notebook_with_a_policy_whose_program_is_not_written_yet():
     policy = """%%poly
 policy p {
   scope "later"
   obligation o "No." rule { when effect.kind == "pay" require false else escalate }
   never n "Never.": allow when effect.kind == "pay"
 }"""
-    exported = first(saved("n.ipynb", notebook(policy))).to_test()
+    exported = first(saved("n.ipynb", notebook(policy, "%%poly\n" + HELLO))).to_test()
     with pytest.raises(pytest.fail.Exception, match="remains"):
-        run_here(exported)
-    saved("n.ipynb", notebook(edited(policy, "escalate", "deny")))
-    run_here(exported)
+        run_exported(exported)
+    saved("n.ipynb", notebook(policy, "%%poly\n" + edited(HELLO, *EMPTIED)))
+    run_exported(exported)

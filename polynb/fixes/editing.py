@@ -13,6 +13,7 @@ from polynb.syntax.tokens import END, Token, scan
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _COMMENT = re.compile(r"//[^\n]*")
+_NESTING = re.compile(r"^ +", re.MULTILINE)  # a change's text has two spaces for each level
 
 
 class _Splice(NamedTuple):
@@ -78,7 +79,9 @@ class _Layout:
                 yield _Splice(start, start, f"{{ {_one_line(change.text)}  ")
                 yield _Splice(end, end, " }")
             case "insert":
-                yield self._insert(start, change.text.split("\n"), _one_line(change.text))
+                level = _level(self._indent(start))
+                lines = _NESTING.sub(lambda nested: level * (len(nested[0]) // 2), change.text).split("\n")
+                yield self._insert(start, lines, _one_line(change.text))
             case "remove" if bare:
                 yield _Splice(start, end, self._comments(start, end) + "{ }")
             case "remove":
@@ -136,7 +139,8 @@ class _Layout:
             gap = " " if self._text[at - 1] == "{" else "  "
             return _Splice(at, at, gap + text + " " * (at == closing))
         starts = (self._extent(each)[0] for each in tree.children(node) if not isinstance(each, tree.Param))
-        indent = [self._indent(each) for each in starts if self._opens_line(each)] or [self._indent(start) + "  "]
+        deeper = self._indent(start) + _level(self._indent(start))
+        indent = [self._indent(each) for each in starts if self._opens_line(each)] or [deeper]
         at = self._line_start(closing)
         return _Splice(at, at, f"{indent[-1]}{text}\n")
 
@@ -168,6 +172,10 @@ class _Layout:
             yield self._remove(start, end)
         text = self._text[start:end]
         yield self._insert(before, [line.removeprefix(indent) for line in text.split("\n")], text)
+
+
+def _level(indent: str) -> str:
+    return "\t" if "\t" in indent else "  "
 
 
 def _one_line(text: str) -> str:

@@ -157,7 +157,7 @@ class Hoister(NamedTuple):
                 while fresh in used or (fresh != binder and fresh in mentioned(arm.case)):
                     fresh += "_"
                 inner[binder] = name(fresh)
-                part = replace(part, value=tree.Dotted((name(fresh),), span=NOWHERE))  # noqa: PLW2901
+                part = replace(part, value=tree.Dotted((name(fresh),), span=NOWHERE))
             parts.append(part)
         case = replace(arm.case, parts=tuple(parts))
         cases = tuple(case if each is arm.case else each for each in arm.cases)

@@ -119,15 +119,17 @@ def _ids(entry: _Entry | Diagnostic) -> tuple[str, str]:
 
 
 def _chosen(prefix: str, entries: Sequence[_Entry | Diagnostic], where: str) -> int:
-    """A finding's id stands for the first of its witnesses."""
+    """A finding's id stands for the first of its witnesses, and a code for the one finding that has it."""
     matches: dict[str, int] = {}
     for index, entry in enumerate(entries):
         for each in _ids(entry):
             if each.startswith(prefix.lower()):
                 matches.setdefault(each, index)
+        if entry.code == prefix.upper():
+            matches.setdefault(entry.id or "", index)
     if len(set(matches.values())) > 1:
         raise Refusal(
-            f"{prefix!r} starts several ids: {_listed({each: entries[index] for each, index in matches.items()})}"
+            f"{prefix!r} fits several ids: {_listed({each: entries[index] for each, index in matches.items()})}"
         )
     if not matches:
         known = f"it has {_listed({each.id or '': each for each in entries}) or 'no findings'}"

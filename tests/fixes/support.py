@@ -20,8 +20,12 @@ def _errors(diagnostics):
     return Counter(each.code for each in diagnostics if each.severity is Severity.ERROR)
 
 
+def choice_for(fix):
+    return {"window": "7d", "class": fix.choices and fix.choices[-1], None: None}[fix.needs]
+
+
 def assert_removes(report, diagnostic, fix, value=None, **limits):
-    value = value or {"window": "7d", "class": fix.choices and fix.choices[-1], None: None}[fix.needs]
+    value = value or choice_for(fix)
     after = diagnostic.apply(fix, value).check(**limits).diagnostics
     assert not _errors(after) - _errors(report.diagnostics), fix
     if diagnostic.id:

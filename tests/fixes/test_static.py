@@ -44,6 +44,19 @@ def effect(lines, more=""):
             '\n\tmatch u {\n\t\tQ => {\n\t\t\tn\' = 1\n\t\t} // é\n\t\t// last\n\t\t_ => reject "unmatched"\n\t}\n',
         ),
         (
+            "PL1501",
+            "add-default-case",
+            "\n\tmatch u { Q => n' = 1\n\t}\n",
+            """\n\tmatch u { Q => n' = 1\n\t\t_ => reject "unmatched"\n\t}\n""",
+        ),
+        (
+            "PL2101",
+            "move-require",
+            """\n\tn' = 1\n\tmatch u { P { k: 0 } => reject "r"  _ => w' = 1 }\n""",
+            """\n\tmatch u {\n\t\tP { k: 0 } => reject "r"\n\t\t_ => { }\n\t}\n"""
+            """\tn' = 1\n\tmatch u { P { k: 0 } => { }  _ => w' = 1 }\n""",
+        ),
+        (
             "PL1504",
             "ignore-binder",
             " match u { P { k: v, j: b } => { require b else reject \"no\"  n' = 1 }  _ => n' = 2 } ",
@@ -53,8 +66,10 @@ def effect(lines, more=""):
         (
             "PL2101",
             "move-require",
-            """\n  // write\n  n' = 1\n  let ok = c\n  // why\n  require ok // so\n    else reject "r" // tail\n  w' = 1\n""",
-            """\n  let ok = c\n  // why\n  require ok // so\n    else reject "r" // tail\n  // write\n  n' = 1\n  w' = 1\n""",
+            """\n  // write\n  n' = 1\n  let ok = c\n  // why\n  require ok // so\n"""
+            """    else reject "r" // tail\n  w' = 1\n""",
+            """\n  let ok = c\n  // why\n  require ok // so\n    else reject "r" // tail\n"""
+            """  // write\n  n' = 1\n  w' = 1\n""",
         ),
         (
             "PL2101",
@@ -65,8 +80,10 @@ def effect(lines, more=""):
         (
             "PL2101",
             "move-require",
-            """\n  n' = 1\n  if c {\n    require d > 1 // so\n      else reject "r" // tail\n    w' = 1\n  }\n""",
-            """\n  require c implies d > 1 else reject "r"\n  n' = 1\n  if c {\n    // so\n    // tail\n    w' = 1\n  }\n""",
+            """\n  n' = 1\n  if c {\n    require d > 1 // so\n      else reject "r" // tail\n"""
+            """    w' = 1\n  }\n""",
+            """\n  require c implies d > 1 else reject "r"\n  n' = 1\n"""
+            """  if c {\n    // so\n    // tail\n    w' = 1\n  }\n""",
         ),
         (
             "PL2101",
@@ -122,12 +139,14 @@ def test_no_fix_is_offered_that_would_bring_another_error(code, body):
     "body",
     [
         'WRITE require c else reject "one"  require d > 1 else reject "two"',
-        'WRITE let e = d + n  if c { let e = e * 2  require e < 5 else reject "one"  ACT } else { require e > 0 else reject "two" }',
+        'WRITE let e = d + n  if c { let e = e * 2  require e < 5 else reject "one"  ACT }'
+        ' else { require e > 0 else reject "two" }',
         'WRITE if c { reject "one" } else if d == 2 { reject "two" } else { ACT }',
         'if c { require d > 0 else reject "one"  WRITE } else { ACT }  require d > 1 else reject "two"',
-        'WRITE let e = n  match u { P { k: 0 } => ACT  P { k: n, j: true } => require n + e < d else reject "one"  _ => reject "two" }',
+        'WRITE let e = n  match u { P { k: 0 } => ACT  P { k: n, j: true } => require n + e < d else reject "one"'
+        '  _ => reject "two" }',
         'WRITE match u { Q => ACT  P { k: v } => { if c { require v == d else reject "one" } }  _ => { } }',
-        'WRITE if c { let o = A.Open  require forall x in A: x == a || x != o else reject "one"  ACT }',
+        'WRITE if c { let o = A.Open  require a == o else reject "one"  ACT }',
     ],
 )
 def test_a_moved_rejection_refuses_the_same_steps_for_the_same_reasons(body):

@@ -6,14 +6,14 @@ import pytest
 from polynb.diagnostics import Code, Diagnostic
 from polynb.syntax import digest, formatting, parse
 from polynb.syntax.formatting import formatted, formatted_members
-from polynb.syntax.formatting.concrete import Branch, comments, concrete_parse
+from polynb.syntax.formatting.concrete import comments
 from polynb.syntax.source import Source
 from tests.generated.programs import program_from_seed
+from tests.support.scattering import scattered, words_of
 
 ROOT = Path(__file__).parents[2]
 EVERYTHING = (ROOT / "tests/syntax/everything.poly").read_text(encoding="utf-8")
 SOURCES = sorted(path for folder in ("examples", "polynb", "tests") for path in (ROOT / folder).rglob("*.poly"))
-SPACES = [" ", " ", "\t", "\n", "  \n\n\n ", "\r\n"]
 
 
 def assert_sound(text):
@@ -25,27 +25,6 @@ def assert_sound(text):
     assert not [line for line in result.split("\n") if line != line.rstrip(" \t")]
     assert "\n\n\n" not in result
     return result
-
-
-def words_of(text):
-    words, pending = [], [concrete_parse(Source(text), "module")]
-    while pending:
-        part = pending.pop()
-        if isinstance(part, Branch):
-            pending += reversed(part.parts)
-        else:
-            words.append(part.text)
-    return words
-
-
-def scattered(text, dice, share):
-    """The same tokens, with odd spaces between them and a comment in a `share` of the gaps."""
-    pieces = []
-    for number, word in enumerate(["", *words_of(text)]):
-        pieces += [word, dice.choice(SPACES)]
-        while dice.random() < share:
-            pieces += [f'// {number} é "{{ , | // ', dice.choice(["\n", "\n\n", "\r\n  "])]
-    return "".join(pieces)
 
 
 def test_every_program_of_the_repository():

@@ -14,9 +14,10 @@ from polynb.commands import flags
 from polynb.commands.check import reported
 from polynb.commands.outcome import Door, Outcome, UsageError
 from polynb.commands.traits import Access, command
-from polynb.diagnostics import Fix
+from polynb.diagnostics import Fix, Verdict
 from polynb.diagnostics.fix import FIXABLE
 from polynb.program import Program, Report
+from polynb.program.checking import compile_documents
 from polynb.program.limits import options_from
 from polynb.project import Origin, Place, Project, load
 from polynb.project.manifest import enclosing_root
@@ -37,6 +38,7 @@ class Offer(Struct, frozen=True):
 
 
 class Offers(Struct, frozen=True):
+    verdict: Verdict  # of the check that offers them
     offers: tuple[Offer, ...]
 
 
@@ -87,22 +89,24 @@ def fix(
 
     if id is not None and not id.strip():
         raise UsageError("the id is empty; `poly fix` lists the fixes")
-    if path is None and id is not None and _is_path(id, door):
-        id, path = None, Path(id)
+    if id is not None and _is_path(id, door):
+        if path is not None:
+            raise UsageError("the id comes first: `poly fix ID PATH`")
+        path, id = Path(id), None
     values = {"window": window, "class": effect_class}
     if id is None and any(each is not None for each in (*values.values(), header)):
         raise UsageError("give the id of the fix; `poly fix` lists them")
     limits = options_from(max_states=max_states, timeout=timeout, max_memory=max_memory)
     found = load(path, project)
-    offers = _recalled(found) if path is None else None
-    if offers is None:
+    listed = _recalled(found, id) if path is None else None
+    if listed is None:
         report = Program(found)._check(replace(limits, progress=door.progress))
         if any(each.faults for each in found.documents):
             return reported(report, json=json)
-        offers = _offered(report)
+        listed = Offers(report.verdict, _offered(report))
     if id is None:
-        return Outcome(json_text(msgspec.to_builtins(Offers(offers))) if json else _listing(offers))
-    wanted = fixing.chosen(id, (each for offer in offers for each in offer.fixes))
+        return Outcome(json_text(msgspec.to_builtins(listed)) if json else _listing(listed))
+    wanted = fixing.chosen(id, (each for offer in listed.offers for each in offer.fixes))
     for flag in (flag for flag, value in values.items() if value is not None and flag != wanted.needs):
         raise UsageError(f"{wanted.name} takes no --{flag}")
     try:
@@ -137,15 +141,22 @@ def _offered(report: Report) -> tuple[Offer, ...]:
     )
 
 
-def _recalled(project: Project) -> tuple[Offer, ...] | None:
-    """From the project's last report. None if there is none."""
+def _recalled(project: Project, id: str | None) -> Offers | None:
+    """From the project's last report, if that has the very id, or is of the whole project as it is now."""
     if project.root is None or not os.path.exists(path := project.root / ".poly" / "report.json"):
         return None
     try:
         report = msgspec.json.decode(path.read_bytes())["report"]
-        return tuple(offer for file in report.get("files", [report]) for offer in _offers_in(file))
-    except (OSError, msgspec.MsgspecError, LookupError, TypeError, AttributeError, RecursionError) as broken:
+        files = report.get("files", [report])
+        saved = Offers(Verdict(report["verdict"]), tuple(offer for file in files for offer in _offers_in(file)))
+        digests = {file.get("moduleDigest") for file in files}
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as broken:
         raise Refusal(f"{path} cannot be read as a report; `poly check` writes it again") from broken
+    if any(each.id == id for offer in saved.offers for each in offer.fixes):
+        return saved
+    if None in digests or any(each.faults for each in project.documents):
+        return None
+    return saved if digests == {unit.digest for unit in compile_documents(project.documents).units} else None
 
 
 def _offers_in(file: Any) -> Iterator[Offer]:
@@ -155,9 +166,9 @@ def _offers_in(file: Any) -> Iterator[Offer]:
             yield msgspec.convert({"subject": "", **each, "place": str(place)}, Offer)
 
 
-def _listing(offers: tuple[Offer, ...]) -> str:
+def _listing(listed: Offers) -> str:
     lines = []
-    for offer in offers:
+    for offer in listed.offers:
         lines.append(visible(f"{offer.place}  {offer.code} {offer.name}  {offer.subject}").rstrip())
         lines += (f"  {fix_text(each)}" for each in offer.fixes)
-    return "\n".join(lines) or "no fix is on offer"
+    return "\n".join(lines) or f"no fix is on offer; the verdict of `poly check` is {listed.verdict}"

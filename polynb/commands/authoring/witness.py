@@ -46,7 +46,7 @@ def _switch(words: str) -> Parameter:
 
 @command(output=Exported, agents=Access.ADDS)
 def witness(
-    id: Annotated[str, Parameter(help="The id of a finding or of a witness, or the start of one.")],
+    id: Annotated[str, Parameter(help="The id of a finding or of a witness, the start of one, or a finding's code.")],
     path: Annotated[
         Path | None,
         Parameter(help="A .poly file, a folder or a notebook to check. By default, the last report is read."),
@@ -124,6 +124,8 @@ def _is_source(out: Path, project: Project) -> bool:
 
 
 def _write(out: Path, text: str, *, replaces: bool) -> None:
+    if replaces and os.path.exists(out) and not os.access(out, os.W_OK):
+        raise Refusal(f"{out} is read-only, and is left as it is")
     try:
         (write_whole if replaces and os.path.exists(out) else write_new)(out, text)
     except FileExistsError as there:
