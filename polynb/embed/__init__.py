@@ -20,7 +20,8 @@ __all__ = [
 if TYPE_CHECKING:
     import typing_extensions
 
-    _Answer = typing_extensions.TypeVar("_Answer", default=Any)
+    # With `Any` for a default, mypy would fall back on it and pass a wrong use of the answer.
+    _Answer = typing_extensions.TypeVar("_Answer", default=object)
 else:
     _Answer = TypeVar("_Answer")
 _P = ParamSpec("_P")

@@ -207,8 +207,8 @@ def _attribute(scope: Scope, node: ast.Attribute) -> Poly:
         return _field(scope, node, name)
     if scope.post and isinstance(node.value, ast.Name) and node.value.id == "post":
         return Poly(f"post.{node.attr}", type=scope.members.fields.get(node.attr, UNKNOWN))
-    if scope.kind == "compose_invariant" and (found := child(scope, node.value)):
-        return Poly(f"children.{found[0]}.{node.attr}")
+    if scope.kind == "compose_invariant" and (attached := child(scope, node.value)):
+        return Poly(f"children.{attached[0]}.{node.attr}")
     base, names = expression(scope, node.value), scope.names
     slots = names.records.get(base.type.name) or names.claims.get(base.type.name) or {}
     known = type_of(names, slots[node.attr]) if node.attr in slots else UNKNOWN

@@ -108,8 +108,9 @@ def _method(names: Names, node: ast.FunctionDef, above: frozenset[str]) -> Metho
         return Method(node, "property", decorator, above)
     if (kind := names.word(function)) not in _KINDS:
         written = ast.unparse(function)
-        hint = f"import it: `from polynb.embed import {written}`" if written in _KINDS else None
-        hint = hint or did_you_mean(written, _KINDS) or usual
+        hint = did_you_mean(written, _KINDS) or usual
+        if written in _KINDS:
+            hint = f"import it: `from polynb.embed import {written}`"
         raise Outside(function, f"`@{written:.60}` is not a decorator from polynb.embed", hint)
     if function is not decorator and kind not in _WITH_KEYWORDS:
         raise Outside(decorator, f"`@{kind}` takes no arguments", f"write `@{kind}`")

@@ -11,7 +11,7 @@ from polynb.embed.marks import Located, Outside
 from polynb.embed.names import Names, own_name
 
 UNKNOWN = Type("")
-_MOST_REPEATED = 500_000  # characters, with their marks
+_MOST_REPEATED = 200_000  # characters, with their marks
 
 
 class Method(Struct, frozen=True):

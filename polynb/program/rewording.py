@@ -1,5 +1,6 @@
 """Says in Python what a report's hints tell the author of a Python module to write."""
 
+import re
 from collections.abc import Collection
 
 from msgspec.structs import replace
@@ -42,4 +43,4 @@ def _entry(entry: Entry) -> Entry:
         return entry
     for poly, python in _IN_PYTHON.items():
         hint = hint.replace(poly, python)
-    return replace(entry, hint=hint)
+    return replace(entry, hint=re.sub(r"`Ref<([\w.]+)>`", r"`\1 | None`", hint))
