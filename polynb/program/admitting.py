@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from polynb.admission.admitting import admit
 from polynb.admission.obstacles import Obstacle
 from polynb.checker.options import Options
-from polynb.program.checking import check_project
+from polynb.program.checking import check_project, compile_documents, for_the_author
 from polynb.program.display import Forms, Output
 from polynb.program.report import Report
 from polynb.trust.errors import Refusal
@@ -75,8 +75,10 @@ def not_saved() -> Admission:
 
 
 def admission(root: Path, anchor: Folder | None, options: Options) -> Admission:
-    """It also leaves the report where `poly accept` looks for a finding."""
+    """It also leaves the report where `poly accept` looks for a finding, and `poly fix` for a fix."""
     certificate, obstacles, project, found = admit(root, anchor=anchor, options=options)
+    if found:
+        found = for_the_author(found, project.documents, compile_documents(project.documents), options)
     report = Report(found or check_project(project, options)[0], project, None, lambda: False)
     try:
         replace_file(root / ".poly" / "report.json", report.to_json().encode() + b"\n")

@@ -42,16 +42,21 @@ def check_project(project: Project, options: Options) -> tuple[Report, Mapping[s
 def _checked(documents: Sequence[Document], options: Options) -> checker.Checked:
     compilation = compile_documents(documents)
     checked = checker.check(compilation, options)
+    return checked._replace(report=for_the_author(checked.report, documents, compilation, options))
+
+
+def for_the_author(report: Report, documents: Sequence[Document], compilation: Compilation, options: Options) -> Report:
+    """The checker's report with its fixes, and in Python's words where the module is written in Python."""
     if embedded := [document.label for document in documents if document.embedded]:
-        checked = checked._replace(report=reworded(checked.report, embedded))
-    if not any(entry.code in FIXABLE for file in checked.report.files for entry in file.in_order()):
-        return checked
+        report = reworded(report, embedded)
+    if not any(entry.code in FIXABLE for file in report.files for entry in file.in_order()):
+        return report
     from polynb.fixes import with_fixes
 
     try:
-        return checked._replace(report=with_fixes(checked.report, compilation, options, embedded))
+        return with_fixes(report, compilation, options, embedded)
     except (KeyboardInterrupt, MemoryError):  # what was found stands without its fixes
-        return checked
+        return report
 
 
 def _unread(document: Document) -> FileReport:
