@@ -3,7 +3,6 @@
 import hashlib
 
 import msgspec
-from msgspec.structs import asdict
 
 from polynb.syntax import tree
 
@@ -18,14 +17,21 @@ def canonical_json(node: tree.Node) -> bytes:
 
     With ASCII keys and only integers for numbers, sorting the keys is all that RFC 8785 asks for.
     """
-    objects: dict[int, dict[str, object]] = {}
+    unfilled: list[tuple[tree.Node, dict[str, object]]] = []
 
     def plain(value: object) -> object:
         if isinstance(value, tuple):
             return [plain(item) for item in value]
-        return objects[id(value)] if isinstance(value, tree.Node) else value
+        if not isinstance(value, tree.Node):
+            return value
+        fields: dict[str, object] = {"node": type(value).__name__}
+        unfilled.append((value, fields))
+        return fields
 
-    for part in reversed(list(tree.walk(node))):
-        fields = {name: plain(value) for name, value in asdict(part).items() if name != "span"}
-        objects[id(part)] = {"node": type(part).__name__, **fields}
-    return msgspec.json.encode(objects[id(node)], order="sorted")
+    whole = plain(node)
+    while unfilled:
+        part, fields = unfilled.pop()
+        for name in part.__struct_fields__:
+            if name != "span":
+                fields[name] = plain(getattr(part, name))
+    return msgspec.json.encode(whole, order="sorted")
