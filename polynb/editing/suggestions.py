@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
+from polynb.compiler.declarations.labels import LABELS
 from polynb.compiler.types import BUILT_IN
 from polynb.editing.declared import PROPERTIES, Declared, named_after
+from polynb.editing.facts import FACT_STARTS, facts_after
 from polynb.editing.reading import resting_places, starts, token_of, trail
 from polynb.syntax.automaton import EXPRESSION_KEYWORDS, KEYWORDS, Stack, advance, fits
 from polynb.syntax.tokens import Token
@@ -32,7 +34,9 @@ _GIVEN = {
     "compose": ("parent", "children", "count", "sum", "all", "any"),
     "configuration": ("count", "sum", "all", "any", "init"),
     "on": ("self",),
+    "policy": FACT_STARTS,
 }
+_REPLY = ("answer", "conf", "margin")
 
 
 class Suggester:
@@ -78,12 +82,18 @@ class Suggester:
         previous = kinds[0] if token_of(named[1]) else ""
         if previous == ".":
             return self._members(named)
+        if "labels" in kinds and "}" not in kinds[: kinds.index("labels")]:
+            begun = f"{before[1].text}:" if previous == ":" else ""
+            return [(each.removeprefix(begun), "label") for each in LABELS if each.startswith(begun)]
         if starts(named, "field", "param", "slot", "variant"):
             return ()
         if starts(named, "type"):
             return [*((name, "type") for name in BUILT_IN), *self._own("type"), *self._module_names()]
         if starts(named, "invocation") or (previous == "->" and "spawn" in kinds):
             elsewhere = starts(named, "invocation") and not {"send", "spawn", "signal"}.isdisjoint(kinds)
+            target = self._type_of(_name_before(self._tokens[:-1])) if previous == "<-" else None
+            if its := self._of_machine(target, "action"):
+                return its
             return self._anywhere("action") if elsewhere else self._own("action")
         if starts(named, "fair_one", "input"):
             return self._own("instance") if "configuration" in kinds else self._own("action")
@@ -159,6 +169,11 @@ class Suggester:
 
     def _members(self, named: Stack) -> list[Suggestion]:
         base = _name_before(self._tokens[:-1])
+        forms = [token.kind for token in self._trail]
+        if "policy" in forms and (facts := facts_after([token.text for token in self._tokens], self._fields_of)):
+            return [(name, "field") for name in facts]
+        if "decision" in forms and any(name == base for name, _ in self._own("local")):
+            return [(name, "field") for name in _REPLY]
         if base in ("pre", "post", "parent"):
             return self._own("field")
         if base == "children":
@@ -175,6 +190,9 @@ class Suggester:
             *self._owned_by(type_, "slot"),
             *self._of_machine(type_, of_instance),
         ]
+
+    def _fields_of(self, machine: str) -> list[str]:
+        return [name for name, _ in self._of_machine(machine, "field")]
 
     def _type_of(self, name: str | None) -> str | None:
         typed = [each for each in self._everything() if each.name == name and each.type]

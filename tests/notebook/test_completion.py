@@ -24,6 +24,7 @@ machine Order {
   action Pack()
 }
 """
+RULE = '}\npolicy p { scope "shop" obligation o "Words." rule { when '
 
 
 @pytest.fixture
@@ -81,6 +82,17 @@ def offered(cell, notebook):
         ("liveness p: eventually step == 1 under fair { ^", "Pay Pack"),
         ("effect mail() { class ^", "none reversible compensable irreversible"),
         ("effect mail() { ok(reply) -> Pay(rep^", "reply"),
+        ("effect mail() { labels { eg^", "egress:public egress:external"),
+        ("effect mail() { labels { exec, write:^", "store repo workspace"),
+        ("effect mail() { labels { exec } ad^", ""),
+        ("decision ask() -> Size { ok(r) -> Pay(1, r.^", "answer conf margin"),
+        ("action Ask(to: Ref<Other>)  on Ask(to) { send to <- ^", "Stray"),
+        (RULE + "pro^", "proposal"),
+        (RULE + "proposal.^", "kind"),
+        (RULE + 'proposal.kind == "effect" && effect.route.^', "route tier"),
+        (RULE + "effect.kind.^", ""),
+        (RULE + '!machine("shop.Other").^', "stray"),
+        (RULE + 'decision("ask").model.^', "id reported"),
         ("// on ^", ""),
         ('on Pack { reject "st^', ""),
         ('on Pack { require true else reject "//"  st^', "stage' step'"),

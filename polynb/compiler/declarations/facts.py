@@ -138,23 +138,7 @@ class Program:
 
     def facts(self, scope: str) -> dict[str, Type]:
         """The type of each name that a fact can start with."""
-        claims, origin = self._claims(scope)
-        return {
-            "proposal": _group("kind"),
-            "effect": _group(
-                "kind class machine",
-                labels=LABEL_SET,
-                taint=_group("class"),
-                items=_group("class provenance", count=Int(), age=Int()),
-                credential=_group("name grantState"),
-                route=_group("route tier"),
-                budget=_group("budget"),
-                channel=_group("name kind messageKind recipient recipientClass"),
-            ),
-            "send": _group("to action scope"),
-            "step": _group(claims=claims, mandate=_group("delegate delegator")),
-            "lineage": _group("intent", origin=origin),
-        }
+        return root_facts(*self._claims(scope))
 
     def _claims(self, scope: str) -> tuple[Type, Type]:
         """Those of a step, where the scope's own come first, and those of a chain, which can start in any module."""
@@ -170,6 +154,25 @@ class Program:
         """The machines that have this decision: those of the scope, or else any."""
         own = [machine for machine in self.scopes.get(scope, ()) if decision in machine.decisions]
         return own or [machine for machine in self.machines.values() if decision in machine.decisions]
+
+
+def root_facts(claims: Type, origin: Type) -> dict[str, Type]:
+    return {
+        "proposal": _group("kind"),
+        "effect": _group(
+            "kind class machine",
+            labels=LABEL_SET,
+            taint=_group("class"),
+            items=_group("class provenance", count=Int(), age=Int()),
+            credential=_group("name grantState"),
+            route=_group("route tier"),
+            budget=_group("budget"),
+            channel=_group("name kind messageKind recipient recipientClass"),
+        ),
+        "send": _group("to action scope"),
+        "step": _group(claims=claims, mandate=_group("delegate delegator")),
+        "lineage": _group("intent", origin=origin),
+    }
 
 
 def state_facts(machine: MachineScope) -> Type:
