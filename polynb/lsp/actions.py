@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from hashlib import sha256
 
-from lsprotocol import types
+from lsprotocol import converters, types
+from pygls.exceptions import JsonRpcException
 
 from polynb.diagnostics import Diagnostic, Fix, Span
 from polynb.fixes import static_fixes, text_edits
-from polynb.lsp.buffers import Analysis, Buffer
+from polynb.lsp.buffers import Analysis, Buffer, Buffers
 from polynb.lsp.problems import Problem
 from polynb.lsp.publishing import diagnostic
 from polynb.syntax.formatting import formatted
@@ -18,6 +20,7 @@ from polynb.trust.errors import Refusal
 WINDOW_GAP = "<window>"
 _MOST_FIXED = 10  # each costs a compilation, and an editor asks whenever its cursor moves
 _MOST_COMPARED_LINES = 2000
+_CONVERTER = converters.get_converter()
 
 
 def code_actions(
@@ -39,6 +42,30 @@ def code_actions(
                     is_preferred=len(fixes) == 1 and fix.needs is None,
                     edit=edit if versioned else types.WorkspaceEdit(changes={buffer.uri: edits}),
                 )
+
+
+def deferred(action: types.CodeAction, buffer: Buffer) -> types.CodeAction:
+    """For an editor that takes no version with an edit: it asks for the edit when the action is chosen."""
+    assert action.edit and action.edit.changes
+    edits = [_CONVERTER.unstructure(each) for each in action.edit.changes[buffer.uri]]
+    action.edit, action.data = None, {"uri": buffer.uri, "text": _fingerprint(buffer), "edits": edits}
+    return action
+
+
+def resolved(action: types.CodeAction, buffers: Buffers) -> types.CodeAction:
+    if action.data:
+        buffer = buffers.get(action.data["uri"])
+        if buffer is None or _fingerprint(buffer) != action.data["text"]:
+            # Editors pass over ContentModified in silence.
+            message = "the text has changed since this fix was offered; ask for it again"
+            raise JsonRpcException(message, types.LSPErrorCodes.RequestFailed)
+        edits = _CONVERTER.structure(action.data["edits"], list[types.TextEdit])
+        action.edit = types.WorkspaceEdit(changes={buffer.uri: edits})
+    return action
+
+
+def _fingerprint(buffer: Buffer) -> str:
+    return sha256(buffer.text.held.encode(errors="surrogatepass")).hexdigest()
 
 
 def _static(analysis: Analysis, problem: Problem) -> tuple[Fix, ...]:

@@ -51,14 +51,17 @@ class Server:
         self._about(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL, self._symbols)
         self._about(types.TEXT_DOCUMENT_FORMATTING, self._format)
         self._about(types.TEXT_DOCUMENT_COMPLETION, self._complete, types.CompletionOptions(trigger_characters=["."]))
-        quick_fixes = types.CodeActionOptions([types.CodeActionKind.QuickFix])
+        quick_fixes = types.CodeActionOptions([types.CodeActionKind.QuickFix], resolve_provider=True)
         self._about(types.TEXT_DOCUMENT_CODE_ACTION, self._actions, quick_fixes)
+        self._on(types.CODE_ACTION_RESOLVE, lambda action: actions.resolved(action, self._buffers))
         for name, entry in commands.commands().items():
             self._lsp.command(name)(commands.handler(entry, self._buffers, self._publisher))
 
     def serve(self) -> int:
         # pygls warns of each notification that it has no use for, and editors show standard error as a fault.
         logging.getLogger("pygls").setLevel(logging.ERROR)
+        # It also objects to a partial edit, on behalf of its own copy of the text, which is never read.
+        logging.getLogger("pygls.workspace.text_document").setLevel(logging.CRITICAL)
         logging.getLogger("pygls.protocol.json_rpc").addFilter(_is_no_refusal)
         self._lsp.start_io()
         return 0 if self._was_shut_down else 1
@@ -74,11 +77,14 @@ class Server:
 
         self._on(method, about_a_buffer, options)
 
-    def _can(self, capability: str) -> bool:
+    def _capability(self, path: str) -> Any:
         found: object = self._lsp.client_capabilities
-        for name in capability.split("."):
+        for name in path.split("."):
             found = getattr(found, name, None)
-        return bool(found)
+        return found
+
+    def _can(self, capability: str) -> bool:
+        return bool(self._capability(capability))
 
     def _tell(self, message: str) -> None:
         self._lsp.window_show_message(types.ShowMessageParams(types.MessageType.Warning, message))
@@ -189,7 +195,10 @@ class Server:
             return []
         analysis, problems = self._buffers.analysis(buffer), self._publisher.problems(buffer)
         versioned = self._can("workspace.workspace_edit.document_changes")
-        return list(actions.code_actions(buffer, analysis, problems, params.range, versioned=versioned))
+        found = actions.code_actions(buffer, analysis, problems, params.range, versioned=versioned)
+        if not versioned and "edit" in (self._capability("text_document.code_action.resolve_support.properties") or ()):
+            return [actions.deferred(each, buffer) for each in found]
+        return list(found)
 
 
 def _is_no_refusal(record: logging.LogRecord) -> bool:

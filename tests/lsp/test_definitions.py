@@ -43,7 +43,8 @@ service machine Shop@20 {
   }
   action Take@23(count@24: 0..1)
   action Look()
-  effect ring@25(count@26: 0..1) { kind "bell" labels { write:store } class reversible ok -> Take#23(count#24: count#26) }
+  effect ring@25(count@26: 0..1) { kind "bell" labels { write:store }
+    class reversible ok -> Take#23(count#24: count#26) }
   guard all when action == Take#23 && count#24 == 1 reject "no"
   on Take(count@27) {
     if door#21 is Open#10 {

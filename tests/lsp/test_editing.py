@@ -2,16 +2,18 @@
 
 import pytest
 from lsprotocol import types
+from pygls.exceptions import JsonRpcException
 
 from polynb.syntax.formatting import formatted
+from tests.support.editor import Editor
 
 AWKWARD = """\ufeffmodule café // 😀\u2028 one\x0c line\x85 still
 enum Étage { Bas, Haut }
 service machine Ascenseur {
   // Où il est, <b>😀</b>.
-  state { étage: Étage = Bas  𝓃: 0..1 = 0 }
+  state { étage: Étage = Bas  𐐨: 0..1 = 0 }
   action Monter()
-  on Monter { require 𝓃 == 0 else reject "😀é\u2028" étage' = Haut  𝓃' = 𝓃' }
+  on Monter { require 𐐨 == 0 else reject "😀é\u2028" étage' = Haut  𐐨' = 𐐨' }
 }
 """.replace("\n", "\r\n")
 COLOURS = "module colours\n\n// What a lamp shows.\nenum Colour { Red, Green }\n"
@@ -40,16 +42,16 @@ def test_a_file_is_opened_edited_and_fixed_at_the_right_columns(editor, folder):
     assert editor.capabilities.position_encoding == editor.encoding
     uri = editor.open(folder / "café.poly", AWKWARD)
     [primed] = editor.diagnostics(uri)
-    assert (primed.code, primed.range.start.line, editor.covered(uri, primed.range)) == ("PL1202", 6, "𝓃'")
+    assert (primed.code, primed.range.start.line, editor.covered(uri, primed.range)) == ("PL1202", 6, "𐐨'")
     assert primed.range.start.character == {"utf-8": 80, "utf-16": 70, "utf-32": 67}[editor.encoding]
 
     [action] = editor.actions(uri, primed)
     editor.take(action)
-    assert editor.texts[uri] == AWKWARD.replace("= 𝓃' }", "= 𝓃 }")
+    assert editor.texts[uri] == AWKWARD.replace("= 𐐨' }", "= 𐐨 }")
     assert editor.diagnostics(uri) == []
 
-    place = editor.at("definition", uri, "Haut  𝓃' = |𝓃")
-    assert (place.uri, place.range.start.line, editor.covered(uri, place.range)) == (uri, 4, "𝓃")
+    place = editor.at("definition", uri, "Haut  𐐨' = |𐐨")
+    assert (place.uri, place.range.start.line, editor.covered(uri, place.range)) == (uri, 4, "𐐨")
     assert editor.covered(uri, editor.at("hover", uri, "module c|afé").range) == "café"
 
     haut = editor.at("hover", uri, "= H|aut").range
@@ -59,6 +61,21 @@ def test_a_file_is_opened_edited_and_fixed_at_the_right_columns(editor, folder):
     assert (unknown.code, editor.covered(uri, unknown.range)) == ("PL1001", "Hàut")
     [item] = editor.at("completion", uri, "= H|àut").items
     assert (item.label, editor.covered(uri, item.text_edit.range)) == ("Haut", "H")
+
+
+def test_a_stale_action_is_refused_for_an_editor_that_takes_no_versions(folder):
+    editor = Editor(folder, versioned_edits=False)
+    uri = editor.open(folder / "café.poly", AWKWARD)
+    [action] = editor.actions(uri, *editor.diagnostics(uri))
+    assert action.edit is None
+    editor.edit(uri, AWKWARD.replace("enum", "\r\nenum"))
+    with pytest.raises(JsonRpcException, match="has changed since this fix was offered"):
+        editor.ask("codeAction/resolve", action)
+
+    [action] = editor.actions(uri, *editor.diagnostics(uri))
+    editor.apply(uri, editor.ask("codeAction/resolve", action).edit.changes[uri])
+    assert editor.diagnostics(uri) == []
+    assert editor.quit() == (0, "")
 
 
 def formatting(editor, uri):
@@ -128,7 +145,7 @@ def test_hover_and_definition_reach_a_module_that_is_not_open(editor, folder):
 def test_hover_explains_codes_and_keeps_comments_as_text(editor):
     text = AWKWARD.replace("enum", "// <img> ![x](y) PL3201\r\nenum")
     uri = editor.open("untitled:a", text)
-    assert "**PL1202 READ_OF_PRIMED_FIELD**" in editor.at("hover", uri, "= |𝓃' }").contents.value
+    assert "**PL1202 READ_OF_PRIMED_FIELD**" in editor.at("hover", uri, "= |𐐨' }").contents.value
     assert "**PL3201 DEADLOCK**" in editor.at("hover", uri, "PL3|201").contents.value
     assert r"\<img\> !\[x\](y)" in editor.at("hover", uri, "enum É|tage").contents.value
 
@@ -152,7 +169,7 @@ def symbols(editor, uri):
 def test_symbols_nest(editor):
     uri = editor.open("untitled:a", AWKWARD)
     outline = {each.name: [child.name for child in each.children] for each in symbols(editor, uri)}
-    assert outline == {"Étage": ["Bas", "Haut"], "Ascenseur": ["étage", "𝓃", "Monter", "on Monter"]}
+    assert outline == {"Étage": ["Bas", "Haut"], "Ascenseur": ["étage", "𐐨", "Monter", "on Monter"]}
 
 
 @pytest.mark.parametrize("text", ["", "\ufeff", "module", "module a \ud83d", "\n\n}"])
