@@ -13,6 +13,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_output
 
 import polynb
+from polynb.commands import UsageError
 from polynb.program.review.reading import Returned
 from polynb.views.explorer.saved import MIME
 from tests.review.conftest import edit, poly, state
@@ -175,3 +176,15 @@ def test_a_refusal_to_overwrite_says_that_the_import_was_made(notebook, loans):
     nbformat.write(notebook, "back.ipynb")
     remark = poly("review", loans, "--import", "back.ipynb", "--out", "back.ipynb").remark
     assert "6 new notes imported: back.ipynb holds work" in remark
+
+
+def test_a_notebook_given_as_the_path_points_to_import():
+    shutil.copy(STORED / "notebook.json", "back.ipynb")
+    with pytest.raises(UsageError, match="give it to --import"):
+        poly("review", "back.ipynb")
+
+
+def test_a_notebook_cut_short_is_refused_at_its_line():
+    Path("back.ipynb").write_bytes(b"".join((STORED / "notebook.json").read_bytes().splitlines(keepends=True)[:20]))
+    with pytest.raises(polynb.Refusal, match=r"back\.ipynb:21: this is not valid JSON"):
+        Returned(Path("back.ipynb"), ())

@@ -104,7 +104,7 @@ def review(
     door: flags.FromDoor,
 ) -> Outcome:
     """List the findings with their notes and acceptances, send them out in a notebook, or bring one back."""
-    from polynb.program.review.returning import bring_home
+    from polynb.program.review.returning import bring_home, is_review_notebook
     from polynb.program.review.view import output
 
     if out is not None and out.suffix != ".ipynb":
@@ -114,6 +114,8 @@ def review(
     program = Program(found, cells=door.cells)
     report = program._check(replace(options, progress=door.progress, keep_spaces=door.shows_pictures))
     if any(each.faults and not each.text for each in found.documents):
+        if path is not None and is_review_notebook(path):
+            raise UsageError(f"{path} is a review notebook; to bring its notes back, give it to --import")
         return reported(report, json=json)
     # `poly accept` finds its ids in the last report.
     remark = keep_report(report, found.root) if found.root else None

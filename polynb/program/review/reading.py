@@ -64,7 +64,8 @@ class Returned:
         try:
             notebook = read_json(path, _Notebook, "a notebook", LARGEST_NOTEBOOK)
         except Unusable as unusable:
-            raise Refusal(f"{path}: {unusable}") from None
+            span = unusable.document.faults[0].span
+            raise Refusal(f"{path}{f':{span.line}' if span else ''}: {unusable}") from None
         kept = notebook.metadata.polynb.review
         self.skipped: list[str] = []
         self.other_work: list[str] = []

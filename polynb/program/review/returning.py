@@ -47,6 +47,13 @@ def bring_home(review: Review, paths: Sequence[Path]) -> list[Imported]:
     return imported
 
 
+def is_review_notebook(path: Path) -> bool:
+    try:
+        return path.suffix == ".ipynb" and Returned(path, ()).written is not None
+    except Refusal:
+        return False
+
+
 def require_nothing_lost(review: Review, path: Path) -> None:
     """Only a review notebook is replaced, and only when all that was added to it is at home."""
     keep = "choose another name, or delete it"
