@@ -118,3 +118,14 @@ def test_the_manuals_machine_is_clean(tmp_path):
     page = (ROOT / "docs" / "embed.md").read_text(encoding="utf-8")
     (tmp_path / "gate.py").write_text(page.split("```python\n")[1].partition("```")[0], encoding="utf-8")
     assert polynb.Program.from_path(tmp_path / "gate.py").check().verdict == "CLEAN"
+
+
+def test_a_module_that_the_manifest_does_not_list_is_named(site):
+    def unlisted():
+        report = polynb.Program.from_path(site.root).check()
+        return [each.subject for each in report.diagnostics if "does not list" in each.message]
+
+    site.write({"src/parcels.py": PARCELS, "src/script.py": "print(1)\n"})
+    assert unlisted() == ["parcels.py"]
+    site.edit_manifest(lambda manifest: manifest["modules"].append("src/parcels.py"))
+    assert unlisted() == []
