@@ -100,3 +100,17 @@ def test_the_cells_of_a_notebook():
         cell.source = after or cell.source
     assert Path("n.ipynb").read_text(encoding="utf-8") == nbformat.writes(notebook) + "\n"
     assert "is not formatted" not in fmt("n.ipynb", "--check").text
+
+
+@pytest.mark.parametrize("indent", [2, "\t", None])
+def test_a_notebook_keeps_the_json_of_the_program_that_saved_it(indent):
+    def notebook(source):
+        output = {"output_type": "stream", "name": "stdout", "text": "half a pair: \ud83d"}
+        cell = {"cell_type": "code", "metadata": {}, "outputs": [output], "source": source.splitlines(keepends=True)}
+        whole = {"nbformat": 4, "nbformat_minor": 0, "metadata": {}, "cells": [cell, cell]}
+        return "\ufeff" + json.dumps(whole, indent=indent).replace("\n", "\r\n")
+
+    path = saved("n.ipynb", notebook("%%poly\n" + UNTIDY))
+    outcome = fmt("n.ipynb", "--write")
+    assert outcome.exit_code == 0, outcome.text
+    assert path.read_bytes().decode() == notebook("%%poly\n" + TIDY.rstrip())

@@ -1,23 +1,18 @@
 """What a fix does to the files of a project, saved notebooks included."""
 
-import json
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
-
-import msgspec
 
 from polynb.diagnostics import Code, Fix, TextEdit
 from polynb.fixes.applying import edits_by_origin, stale
 from polynb.fixes.editing import edited
 from polynb.project import Document, Origin, Project, load
+from polynb.project.cell_sources import cell_source, with_cell_source
 from polynb.project.document import split_lines
 from polynb.project.files import read_source
 from polynb.project.outline import module_name
 from polynb.trust.errors import Refusal
-
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
 class Rewrite(NamedTuple):
@@ -26,14 +21,6 @@ class Rewrite(NamedTuple):
     path: Path
     text: str
     diff: str
-
-
-class _Cell(msgspec.Struct):
-    source: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)
-
-
-class _Notebook(msgspec.Struct):
-    cells: list[msgspec.Raw]
 
 
 def document_of(project: Project, fix: Fix) -> Document:
@@ -60,7 +47,7 @@ def rewrites(project: Project, fix: Fix, value: str | None = None, header: str |
     edits = edits_by_origin(document, fix, value, header=header)
     try:
         return [_rewrite(file, edits) for file in dict.fromkeys(each.file or "" for each in edits)]
-    except (OSError, UnicodeError, msgspec.MsgspecError, LookupError) as failure:  # it changed a moment ago
+    except (OSError, ValueError, LookupError) as failure:  # it changed a moment ago
         raise stale(fix) from failure
 
 
@@ -69,42 +56,14 @@ def _rewrite(file: str, edits: Mapping[Origin, Sequence[TextEdit]]) -> Rewrite:
     text = path.read_bytes().decode()
     for origin in (each for each in edits if each.file == file):
         if isinstance(origin.cell, int):
-            start, end = _source_of_cell(text, origin.cell)
-            old = "".join(json.loads(text[start:end]))
+            old = cell_source(text, origin.cell)
             new = edited(old, edits[origin])
-            text = text[:start] + _written_like(text[start:end], new) + text[end:]
+            text = with_cell_source(text, origin.cell, new)
         else:
             old, new = text, edited(text, edits[origin])
             text = new
         diffs.append(_diff(str(origin), old, new))
     return Rewrite(path, text, "\n".join(diffs))
-
-
-def _source_of_cell(notebook: str, number: int) -> tuple[int, int]:
-    """Where its JSON stands, so that no other byte of the notebook changes."""
-    cells = msgspec.json.decode(notebook.removeprefix("\ufeff"), type=_Notebook).cells
-    start = end = 0
-    for cell in cells[:number]:
-        written = bytes(cell).decode()
-        start = notebook.index(written, end)
-        end = start + len(written)
-    source = bytes(msgspec.json.decode(cells[number - 1], type=_Cell).source).decode()
-    found = re.compile(rf'(?<!\\)"source"\s*:\s*({re.escape(source)})').search(notebook, start, end)
-    if found is None:
-        raise LookupError(number)
-    return found.span(1)
-
-
-def _written_like(old: str, source: str) -> str:
-    """As one string or as a list of lines, with the spacing and the escapes of `old`."""
-    escaped = old.isascii()
-    if not old.startswith("["):
-        return json.dumps(source, ensure_ascii=escaped)
-    inner = old[1:-1]
-    opening, closing = inner[: len(inner) - len(inner.lstrip())], inner[len(inner.rstrip()) :]
-    lines = (json.dumps(line, ensure_ascii=escaped) for line in _LINE.findall(source))
-    separator = "," + (opening or " ")
-    return f"[{opening}{separator.join(lines)}{closing}]"
 
 
 def _diff(label: str, old: str, new: str) -> str:

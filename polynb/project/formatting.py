@@ -1,17 +1,16 @@
 """Formats the files that hold programs: .poly files, and the `%%poly` cells of notebooks."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from polynb.diagnostics import Code, Diagnostic
 from polynb.project.cell_line import BadCellLine, read_cell_line
+from polynb.project.cell_sources import with_cell_source
 from polynb.project.document import Origin, Place, Unusable, error, split_lines
 from polynb.project.files import is_visible_file, read_source
 from polynb.project.manifest import MANIFEST, has_manifest, read_manifest
@@ -133,12 +132,7 @@ def _cell(source: str) -> str | Diagnostic | None:
 
 
 def _with_cells(path: Path, sources: dict[int, str]) -> str:
-    """In the layout in which Jupyter saves, so that no other line of the file changes."""
     text = path.read_bytes().decode()
-    notebook: Any = json.loads(text.removeprefix(_BOM))
     for index, source in sources.items():
-        cell = notebook["cells"][index]
-        cell["source"] = source if isinstance(cell["source"], str) else re.findall(r".*\n|.+", source)
-    # An output may hold half of a surrogate pair, which only an escape can spell.
-    saved = json.dumps(notebook, indent=1, ensure_ascii=False).encode(errors="backslashreplace").decode()
-    return _mark(path) + (saved + "\n").replace("\n", _line_end(text))
+        text = with_cell_source(text, index + 1, source)
+    return text

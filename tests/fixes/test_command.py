@@ -128,7 +128,8 @@ def test_only_the_cell_of_a_saved_notebook_changes():
     machine = "%%poly\n// é\nservice machine G { state { n: 0..3 = 0 } }"
     cells = ["n = 1", machine, "%%poly --into G\naction Set(d: 0..4)\non Set {\n  n' = d\n}"]
     notebook = nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, cells)])
-    path = saved("n.ipynb", nbformat.writes(notebook))
+    notebook.cells[0].outputs = [nbformat.v4.new_output("stream", text='"source": half a pair \ud83d')]
+    path = saved("n.ipynb", nbformat.writes(notebook, ensure_ascii=True))
     assert "n.ipynb:cell 3" in poly("fix", "add-require", path).text
     notebook.cells[2].source = edited(cells[2], "  n'", '  require d <= 3 else reject "n-out-of-range"\n  n\'')
-    assert path.read_bytes().decode() == nbformat.writes(notebook)
+    assert path.read_bytes().decode() == nbformat.writes(notebook, ensure_ascii=True)
