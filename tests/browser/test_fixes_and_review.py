@@ -53,14 +53,25 @@ def test_a_click_edits_the_right_cell_of_a_pieced_module_and_runs_it_again(lab):
         expect(output.locator(".pn-verdict")).to_contain_text("retry-safe")
         expect(output.locator(".pn-fix")).to_have_count(0)
     assert lab.source(1) == HOST.replace("false)\n  }", f"false)\n{KEYED}  }}")
+    cursor = lab.page.evaluate("window.jupyterapp.shell.currentWidget.content.activeCell.editor.getCursorPosition()")
+    assert lab.source(1).splitlines(keepends=True)[cursor["line"]] == KEYED
     keyboard.press("ControlOrMeta+z")
     assert lab.source(1) == HOST
 
-    # An untrusted output edits the cell, and runs nothing.
+    # With a fresh kernel, or none, a click edits the cell and keeps its output.
     lab.run(1)
-    lab.reopen(trusted=False)
     once = fix(host, "at most once")
-    once.get_by_role("button", name="Apply").click()
+    for ending in ("restartKernel", "shutdown"):
+        lab.page.evaluate(f"window.jupyterapp.shell.currentWidget.sessionContext.{ending}()")
+        once.get_by_role("button", name="Apply").dblclick()
+        expect(once.get_by_role("status")).to_contain_text("No kernel has loaded polynb")
+        assert lab.source(1) == HOST.replace("false)\n  }", "false)\n    retry { attempts 1 }\n  }")
+        lab.set_source(1, HOST)
+        once.get_by_role("status").evaluate("said => said.replaceChildren()")
+
+    # An untrusted output edits the cell, and runs nothing.
+    lab.reopen(trusted=False)
+    fix(host, "at most once").get_by_role("button", name="Apply").click()
     expect(once.get_by_role("status")).to_contain_text("run the cell yourself")
     assert "retry { attempts 1 }" in lab.source(1)
 
@@ -110,6 +121,9 @@ def test_notes_are_saved_in_the_notebook_and_an_acceptance_is_signed_and_lapses(
     keyboard.press("ArrowUp")
     expect(away.locator(".pn-review-evidence .pn-heading")).to_contain_text("approved-first")
     away.get_by_role("button", name="Previous step").click()
+    away.get_by_label("Note", exact=True).fill("long " * 4001)
+    keyboard.press("Shift+Enter")
+    expect(away.locator(".pn-review > .pn-said")).to_contain_text("at most 20,000 characters")
     away.get_by_label("Note", exact=True).fill(HOSTILE_TEXT)
     keyboard.press("Tab")
     keyboard.type("reviewer")
@@ -141,13 +155,18 @@ def test_notes_are_saved_in_the_notebook_and_an_acceptance_is_signed_and_lapses(
     home.get_by_role("button", name="Sign acceptance").click()
     expect(home.locator(".pn-review > .pn-said")).to_contain_text("needs a kernel")
     away.locator(".pn-review-row").last.click()
-    away.get_by_label("Your name").fill("second")
     away.get_by_role("button", name="Recommend accepting").click()
+    expect(away.get_by_label("Your name")).to_be_focused()
+    keyboard.type("second")
+    keyboard.press("Enter")
     expect(away.locator(".pn-review-progress")).to_have_text("1 of 2 recommended or accepted")
+    lab.page.set_viewport_size(TALL | {"width": 520})
+    assert away.locator(".pn-review-title").first.bounding_box()["width"] > 300
 
     lab.run_all()
     expect(away.locator(".pn-review-live")).to_be_visible()
     states(away).to_have_text(["noted", "recommended"])
+    expect(away.get_by_label("Your name")).to_have_value("second")
     away.get_by_role("button", name="Show the test").click()
     expect(away.get_by_label("The test")).to_be_visible()
     saved = lab.save()

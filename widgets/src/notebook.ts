@@ -13,7 +13,7 @@ const STALE = 'PL0201 STALE_FIX: a cell of this module has changed since the che
 const KEY = 'polynb';
 
 const sourceOf = (cell: Cell) => cell.model.sharedModel.getSource();
-const isPoly = (cell: Cell) => cell instanceof CodeCell && MAGIC.test(sourceOf(cell));
+const isPoly = (cell: Cell) => cell instanceof CodeCell && !cell.isDisposed && MAGIC.test(sourceOf(cell));
 
 function above<T>(widget: Widget | null, kind: new (...parts: never[]) => T): T | null {
   return !widget || widget instanceof kind ? widget : above(widget.parent, kind);
@@ -37,9 +37,9 @@ export function notebookAround(output: Widget, trusted: boolean): Notebook | nul
 
 const objectOr = (given: unknown) => (isObject(given) ? given : {});
 
-function edit(panel: NotebookPanel, own: Cell, trusted: boolean, stamps: number[], hunks: Hunk[]): string {
+async function edit(panel: NotebookPanel, own: Cell, trusted: boolean, stamps: number[], hunks: Hunk[]): Promise<string> {
   const notebook = panel.content;
-  const all = notebook.widgets;
+  const all = [...notebook.widgets];
   // Of two cells with the same text, the one that ran last is likeliest the nearest above.
   const at = all.indexOf(own);
   const nearestFirst = [...all.slice(0, at + 1).reverse(), ...all.slice(at + 1)].filter(isPoly);
@@ -60,16 +60,32 @@ function edit(panel: NotebookPanel, own: Cell, trusted: boolean, stamps: number[
     });
   }
   if (!trusted) return 'The cell is edited. This notebook is not trusted, so run the cell yourself to check it.';
+  // Run in a fresh kernel, the cell would only lose its saved output to "Cell magic not found".
+  if (!(await knowsPoly(panel))) return 'The cell is edited. No kernel has loaded polynb, so run the notebook to check it.';
+  // A busy kernel answers late, and by then the user may be typing elsewhere.
+  const stayed = own.node.contains(document.activeElement);
 
   // A module's first cell starts it afresh, so the `--into` cells below an edited one run again too.
-  const again = all.slice(all.indexOf(first)).filter(cell => (cells.includes(cell) || cell === own) && isPoly(cell));
-  if (isPoly(own) && !again.includes(own)) again.push(own);
-  void NotebookActions.runCells(notebook, again, panel.sessionContext);
+  const again = all.slice(all.indexOf(first)).filter(cell => cells.includes(cell) || cell === own);
+  if (!again.includes(own)) again.push(own);
+  void NotebookActions.runCells(notebook, again.filter(isPoly), panel.sessionContext);
   if (!isPoly(own)) return 'The module’s cell is edited, and run again. Run this cell to see what is left.';
   // This output is about to go, and the focus with it. In the editor, Ctrl+Z undoes the fix.
-  notebook.activeCellIndex = all.indexOf(first);
-  notebook.mode = 'edit';
+  if (stayed) {
+    notebook.activeCellIndex = notebook.widgets.indexOf(first);
+    notebook.mode = 'edit';
+    const from = Math.min(...changes.filter(change => change.cell === first).map(change => change.from));
+    const position = first.editor?.getPositionAt(Math.min(from, sourceOf(first).length));
+    if (position) first.editor?.setCursorPosition(position);
+  }
   return 'The cell is edited.';
+}
+
+async function knowsPoly({ sessionContext }: NotebookPanel): Promise<boolean> {
+  // The expression fails, quietly, where there is no such magic.
+  const question = { code: '', silent: true, user_expressions: { magic: "get_ipython().magics_manager.magics['cell']['poly'] and 1" } };
+  const reply = await sessionContext.session?.kernel?.requestExecute(question).done.catch(() => null);
+  return reply?.content.status === 'ok' && objectOr(reply.content.user_expressions.magic).status === 'ok';
 }
 
 function changeOf(cell: Cell, { line, removed, added }: Hunk) {

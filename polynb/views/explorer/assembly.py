@@ -97,7 +97,8 @@ def view_of(
     documents = {item.machine: item.document for item in shown if item.witness}
     documents |= {picture.atlas.name: picture.atlas.document for picture in pictures}
     names = list(documents)
-    entries, spent = [], 0
+    entries: list[saved.Entry] = []
+    spent = 0
     for item in shown:
         trace = (
             _trace(item, item.witness, atlases.get(item.machine))

@@ -7,16 +7,17 @@ import { highlighted } from './source';
 
 const HOLE = '\ufffc';
 const UNITS: Record<string, number> = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
+const PATIENCE_MS = 400;
 const UNSEEN = /(?!\t)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
 
 /** Gives words for the reader, or fails with them. */
-export type Apply = (fix: Fix, value: string) => Promise<string> | string;
+export type Apply = (fix: Fix, value: string) => Promise<string>;
 
 const filled = (hunk: Hunk, value: string): Hunk => ({ ...hunk, added: hunk.added.map(line => line.split(HOLE).join(value)) });
 
 /** A fix of a module that was typed in cells is applied to them. Any other needs `otherwise`. */
 export function fixesView(fixes: Fix[], kernel: Kernel, otherwise: Apply | null = null): HTMLElement | null {
-  const toCells: Apply = (fix, value) => {
+  const toCells: Apply = async (fix, value) => {
     if (!kernel.notebook) throw new Error('This output is in no notebook, so make the change by hand.');
     return kernel.notebook.edit(fix.cells, fix.hunks.map(hunk => (fix.needs ? filled(hunk, value) : hunk)));
   };
@@ -44,6 +45,8 @@ function fixView(fix: Fix, apply: Apply | null): HTMLElement {
     field && h('label', 'pn-field', fix.needs, field),
     apply ? press : h('span', 'pn-quiet', ...prose(fix.remark))
   );
+  // The second half of a double click would be refused as stale, and say that nothing was edited.
+  press.addEventListener('click', event => event.detail > 1 && event.preventDefault());
   let busy = false;
   form.addEventListener('submit', event => {
     event.preventDefault();
@@ -54,9 +57,7 @@ function fixView(fix: Fix, apply: Apply | null): HTMLElement {
       return say(said, unfit, true);
     }
     busy = true;
-    new Promise<string>(resolve => resolve(apply(fix, value())))
-      .then(words => say(said, words, false), failure => say(said, failureText(failure), true))
-      .finally(() => (busy = false));
+    void sayOutcome(said, apply(fix, value())).then(() => (busy = false));
   });
   return h('div', 'pn-fix', form, fix.hunks.length > 0 && diff, said);
 }
@@ -73,6 +74,13 @@ function objection({ needs, window }: Fix, value: string): string | null {
 function duration(ms: number): string {
   const [unit, length] = Object.entries(UNITS).find(([, each]) => ms % each === 0) ?? ['ms', 1];
   return `${ms / length}${unit}`;
+}
+
+/** Says how `work` ended, and meanwhile why it takes long: a kernel answers only between cells. */
+export async function sayOutcome(place: HTMLElement, work: Promise<string>): Promise<void> {
+  const slow = setTimeout(() => say(place, 'Waiting for the kernel…', false), PATIENCE_MS);
+  await work.then(words => say(place, words, false), failure => say(place, failureText(failure), true));
+  clearTimeout(slow);
 }
 
 export function say(place: HTMLElement, words: string, failed: boolean): void {

@@ -14,8 +14,8 @@ export interface Channel {
 
 /** The notebook that an output is in: see ../notebook.ts. */
 export interface Notebook {
-  /** Edits the cells that have these stamps. It returns words for the reader, or throws them. */
-  edit(stamps: number[], hunks: Hunk[]): string;
+  /** Edits the cells that have these stamps. It resolves to words for the reader, or rejects with them. */
+  edit(stamps: number[], hunks: Hunk[]): Promise<string>;
   notes(): unknown[];
   keepNotes(notes: unknown[]): void;
 }

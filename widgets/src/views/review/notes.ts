@@ -1,6 +1,6 @@
 // A review's notes. Outside a project they live in the notebook's metadata, which outlasts outputs and kernels.
 
-import { button, fill, h, known, set } from '../dom';
+import { button, fill, h, known, prose, set } from '../dom';
 import { type Item, keptNote, type Note, type Review } from './schema';
 
 const DEEDS: Record<string, string> = { accept: 'recommends accepting', fix: 'recommends a fix', applied: 'tried a fix' };
@@ -47,36 +47,50 @@ export function notesView({ notes, digest }: Item): HTMLElement[] {
     const deed = known(DEEDS, note.kind);
     const early = digest !== '' && note.digest !== '' && note.digest !== digest;
     const heading = [h('b', '', note.by || 'A reviewer'), deed ? ` ${deed}` : null, early && h('span', 'pn-quiet', ' · before an edit')];
-    return h('li', `pn-review-note ${deed ? 'pn-review-deed' : ''}`, h('div', '', ...heading), note.text !== '' && h('div', 'pn-review-words', note.text));
+    const words = note.kind === 'applied' ? prose(note.text) : [note.text];
+    return h('li', `pn-review-note ${deed ? 'pn-review-deed' : ''}`, h('div', '', ...heading), note.text !== '' && h('div', 'pn-review-words', ...words));
   });
 }
+
+// Running the cell again makes a new form, which should not ask for the name again.
+let lastName = '';
 
 /** One form serves every item, so that the name is typed once. Each item keeps its own draft. */
 export class NoteForm {
   readonly element = h('div', 'pn-review-form');
-  readonly text = set(h('textarea', 'pn-typed'), { rows: 2, maxlength: 10_000, placeholder: 'Write a note', 'aria-label': 'Note' });
+  readonly text = set(h('textarea', 'pn-typed'), { rows: 2, placeholder: 'Write a note', 'aria-label': 'Note' });
   readonly by = set(h('input', 'pn-typed pn-review-name'), { type: 'text', maxlength: 100, placeholder: 'Your name', 'aria-label': 'Your name' });
   private readonly drafts = new Map<string, string>();
   private readonly fixing: HTMLElement;
   private readonly accepting: HTMLElement;
   private id = '';
+  private unfinished = 'note';
 
-  constructor(reviewer: string, write: (kind: string) => void) {
-    this.by.value = reviewer;
+  constructor(reviewer: string, send: (kind: string) => void) {
+    this.by.value = reviewer || lastName;
+    this.by.addEventListener('input', () => (lastName = this.by.value));
+    // A press that lacked the name is finished by Enter in the name's field.
+    const write = (kind: string) => {
+      this.unfinished = this.by.value.trim() ? 'note' : kind;
+      send(kind);
+    };
     this.fixing = button('pn-button', () => write('fix'), 'Recommend a fix');
     this.accepting = button('pn-button', () => write('accept'), 'Recommend accepting');
     fill(this.element, this.text, h('div', 'pn-fields', this.by, button('pn-button pn-primary', () => write('note'), 'Add note'), this.fixing, this.accepting));
-    this.text.addEventListener('keydown', event => {
-      if (event.key !== 'Enter' || !(event.ctrlKey || event.metaKey || event.shiftKey)) return;
+    this.element.addEventListener('keydown', event => {
+      const inName = event.target === this.by;
+      const chord = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
+      if (event.key !== 'Enter' || event.isComposing || !(inName || (chord && event.target === this.text))) return;
       // JupyterLab would run the cell, and the draft would go with the output.
       event.preventDefault();
       event.stopPropagation();
-      write('note');
+      write(inName ? this.unfinished : 'note');
     });
   }
 
   turnTo(item: Item): void {
     if (item.id !== this.id) {
+      this.unfinished = 'note';
       this.drafts.set(this.id, this.text.value);
       this.text.value = this.drafts.get((this.id = item.id)) ?? '';
     }

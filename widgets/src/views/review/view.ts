@@ -1,10 +1,10 @@
 // The Review view: a list, and under it the chosen item's evidence, notes and acceptance.
 // Signing, a test and a fix to a file ask Python, whose answer is the whole view again.
 
-import { button, type Child, fill, h, prose, set } from '../dom';
+import { button, type Child, fill, h, numeral, prose, set } from '../dom';
 import { explanation } from '../entry';
 import { explorerView } from '../explorer';
-import { type Apply, fixesView, say } from '../fixes';
+import { type Apply, fixesView, say, sayOutcome } from '../fixes';
 import { failureText, type Kernel, MIME } from '../kernel';
 import { fail } from '../readers';
 import { type Entry, readView, type View } from '../schema';
@@ -14,6 +14,7 @@ import { ItemList, progressView, statusView } from './list';
 import { itemsWith, NoteForm, notesView, union } from './notes';
 import { type Item, type Reply, reply, type Review } from './schema';
 
+const LONGEST_NOTE = 20_000;
 const NO_KERNEL = 'That needs a kernel: run the notebook.';
 
 const sentence = (words: string) => `${words.charAt(0).toUpperCase()}${words.slice(1)}.`;
@@ -31,14 +32,14 @@ export function reviewView(first: View, firstReview: Review, kernel: Kernel, orM
   const where = h('div', 'pn-quiet pn-review-small');
   const tests = h('div', 'pn-fields pn-review-export');
   const said = set(h('div', 'pn-said'), { role: 'status' });
-  const form = new NoteForm(review.reviewer, kind => attempt(item => write(item, kind)));
+  const form = new NoteForm(review.reviewer, kind => attempt(item => write(item, kind), inNotebook() === null));
   const list = new ItemList(item => {
     fill(said);
     draw(item.id);
   });
   const panes = h('div', 'pn-panes', h('div', 'pn-review-pane', h('div', 'pn-label', 'Notes'), notes, form.element, where), acceptance);
   const detail = h('div', 'pn-review-detail', h('div', 'pn-review-evidence', heading, shown), panes);
-  const frame = h('div', 'pn-explorer pn-review', bar, gaps, list.element, detail, tests, test, said);
+  const frame = h('div', 'pn-explorer pn-review', bar, gaps, list.element, detail, said, tests, test);
 
   const inNotebook = () => (review.kept === 'project' ? null : kernel.notebook);
 
@@ -66,12 +67,11 @@ export function reviewView(first: View, firstReview: Review, kernel: Kernel, orM
     if (all.length > kept.length) notebook?.keepNotes(all);
   }
 
-  function attempt(work: (item: Item) => Promise<string>): void {
-    if (busy || !chosen) return;
-    set(frame, { 'aria-busy': (busy = true) });
-    work(chosen)
-      .then(words => say(said, words, false), failure => say(said, failureText(failure), true))
-      .finally(() => set(frame, { 'aria-busy': (busy = false) }));
+  /** The kernel is asked one thing at a time. Work that does without it never waits. */
+  function attempt(work: (item: Item) => Promise<string>, asks = true): void {
+    if (!chosen || (asks && busy)) return;
+    if (asks) set(frame, { 'aria-busy': (busy = true) });
+    void sayOutcome(said, work(chosen)).then(() => asks && set(frame, { 'aria-busy': (busy = false) }));
   }
 
   /** With the digest, so that Python does nothing to a module other than the one that was shown. */
@@ -79,6 +79,7 @@ export function reviewView(first: View, firstReview: Review, kernel: Kernel, orM
 
   async function write(item: Item, kind: string): Promise<string> {
     const [text, by] = [form.text.value.trim(), form.by.value.trim()];
+    if ([...text].length > LONGEST_NOTE) throw new Error(`A note has at most ${numeral(LONGEST_NOTE)} characters. Split this one.`);
     const lacking = kind === 'note' && !text ? form.text : !by ? form.by : null;
     lacking?.focus();
     if (lacking) throw new Error(lacking === form.by ? 'Give your name, so that the author knows whose note it is.' : 'Write the note first.');
@@ -141,7 +142,7 @@ export function reviewView(first: View, firstReview: Review, kernel: Kernel, orM
   const exporting = (method: string) => () =>
     attempt(async item => {
       const answer = await about(item, method);
-      if (answer.test) fill(test, testView(answer.test, 'test_finding.py'));
+      if (answer.test && item.id === chosen?.id) fill(test, testView(answer.test, 'test_finding.py'));
       return answer.message;
     });
   fill(tests, h('b', '', 'Failing test'), asking('Show the test', exporting('test')), asking('Write it to a file', exporting('export_test')));
@@ -154,7 +155,7 @@ export function reviewView(first: View, firstReview: Review, kernel: Kernel, orM
     chosen = items.find(item => item.id === id) ?? items[0];
     if (chosen?.id !== before?.id) fill(test);
     fill(top, view.verdict && verdictView(view.verdict), view.comparison && comparisonView(view.comparison));
-    const kernelless = !kernel.ask && items.length > 0 && h('div', 'pn-quiet pn-review-saved', `Signing and tests${inNotebook() ? '' : ', and new notes,'} need a kernel: run the notebook.`);
+    const kernelless = !kernel.ask && items.length > 0 && h('div', 'pn-quiet pn-review-saved', `${inNotebook() ? 'Signing' : 'New notes, signing'}, tests and fixes to files need a kernel: run the notebook.`);
     fill(bar, h('div', 'pn-fields', h('b', '', 'Review'), items.length === 0 && h('span', '', review.summary)), progressView(items), kernelless);
     fill(gaps, ...review.gaps.map(gap => h('div', '', h('b', '', 'Not covered '), ...prose(gap)))).hidden = !review.gaps.length;
     frame.classList.toggle('pn-review-live', kernel.ask !== null);
