@@ -45,7 +45,7 @@ def code_actions(
 
 
 def deferred(action: types.CodeAction, buffer: Buffer) -> types.CodeAction:
-    """For an editor that takes no version with an edit: it asks for the edit when the action is chosen."""
+    """The editor asks for the edit when the action is chosen, so a stale one is refused whatever the editor checks."""
     assert action.edit and action.edit.changes
     edits = [_CONVERTER.unstructure(each) for each in action.edit.changes[buffer.uri]]
     action.edit, action.data = None, {"uri": buffer.uri, "text": _fingerprint(buffer), "edits": edits}

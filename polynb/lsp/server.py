@@ -194,11 +194,10 @@ class Server:
         if params.context.only and types.CodeActionKind.QuickFix not in params.context.only:
             return []
         analysis, problems = self._buffers.analysis(buffer), self._publisher.problems(buffer)
-        versioned = self._can("workspace.workspace_edit.document_changes")
+        resolves = "edit" in (self._capability("text_document.code_action.resolve_support.properties") or ())
+        versioned = self._can("workspace.workspace_edit.document_changes") and not resolves
         found = actions.code_actions(buffer, analysis, problems, params.range, versioned=versioned)
-        if not versioned and "edit" in (self._capability("text_document.code_action.resolve_support.properties") or ()):
-            return [actions.deferred(each, buffer) for each in found]
-        return list(found)
+        return [actions.deferred(each, buffer) if resolves else each for each in found]
 
 
 def _is_no_refusal(record: logging.LogRecord) -> bool:

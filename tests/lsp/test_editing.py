@@ -63,8 +63,8 @@ def test_a_file_is_opened_edited_and_fixed_at_the_right_columns(editor, folder):
     assert (item.label, editor.covered(uri, item.text_edit.range)) == ("Haut", "H")
 
 
-def test_a_stale_action_is_refused_for_an_editor_that_takes_no_versions(folder):
-    editor = Editor(folder, versioned_edits=False)
+def test_a_stale_action_is_refused_when_it_is_chosen(folder):
+    editor = Editor(folder, resolves_actions=True)
     uri = editor.open(folder / "café.poly", AWKWARD)
     [action] = editor.actions(uri, *editor.diagnostics(uri))
     assert action.edit is None

@@ -15,7 +15,7 @@ PATIENCE = 60
 
 
 class Editor:
-    def __init__(self, root, encoding="utf-16", versioned_edits=True):
+    def __init__(self, root, encoding="utf-16", resolves_actions=False):
         self.encoding = encoding
         self.texts, self.versions = {}, defaultdict(int)
         self.published, self.progress, self.messages = {}, [], []
@@ -32,12 +32,12 @@ class Editor:
             general=types.GeneralClientCapabilities(position_encodings=[encoding]),
             window=types.WindowClientCapabilities(work_done_progress=True),
             workspace=types.WorkspaceClientCapabilities(
-                workspace_edit=types.WorkspaceEditClientCapabilities(document_changes=versioned_edits)
+                workspace_edit=types.WorkspaceEditClientCapabilities(document_changes=True)
             ),
             text_document=types.TextDocumentClientCapabilities(
                 document_symbol=types.DocumentSymbolClientCapabilities(hierarchical_document_symbol_support=True),
                 code_action=types.CodeActionClientCapabilities(
-                    resolve_support=types.ClientCodeActionResolveOptions(["edit"])
+                    resolve_support=types.ClientCodeActionResolveOptions(["edit"] if resolves_actions else [])
                 ),
             ),
         )
