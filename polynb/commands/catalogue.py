@@ -12,6 +12,7 @@ CHECKING: dict[str, Command] = {each.__name__: each for each in (check, build, e
 
 def all_commands() -> dict[str, Command]:
     """By the words that call each."""
-    from polynb.commands import admitting, authoring, operating, serving, signing
+    from polynb.commands import admitting, authoring, learning, operating, serving, signing
 
-    return CHECKING | authoring.COMMANDS | admitting.COMMANDS | operating.COMMANDS | signing.COMMANDS | serving.COMMANDS
+    groups = (authoring, admitting, operating, signing, learning, serving)
+    return CHECKING | {words: each for group in groups for words, each in group.COMMANDS.items()}
