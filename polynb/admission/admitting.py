@@ -10,10 +10,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from polynb import checker
-from polynb.admission import assumptions, limits, results, sources, verdicts
+from polynb.admission import assumptions, learned, limits, results, sources, verdicts
 from polynb.admission.handler_files import handler_code
 from polynb.admission.installing import install
 from polynb.admission.obstacles import Obstacle, Obstacles
@@ -76,6 +77,7 @@ class _Review:
         self._declared: list[Assumption] = []
         self._accepted: list[Accepted] = []
         self._policies: dict[str, SignedPolicy] = {}
+        self._cited = learned.Citations()
         self._anchor: Anchor | None = None
         self._signer: Signer | None = None
         self._ledger: Key | None = None
@@ -88,6 +90,7 @@ class _Review:
             self._review_policies(model)
             self._review_bindings(model)
             self._review_placeholders(model)
+            self._cited = learned.review(self.manifest, self._anchor, self._compilation, self.obstacles)
         if self._compilation.units:
             self._check(options)
 
@@ -219,6 +222,8 @@ class _Review:
             policies=tuple(self._policies.values()),
             results=tuple(results.results(model, report, self._outboxes)),
             accepted=tuple(self._accepted),
+            promotions=self._cited.promotions,
+            refits=self._cited.refits or UNSET,
             retry=tuple(results.retries(model, report)),
             assumptions=(*assumptions.assumptions(model, report, [*code.files, *code.packages]), *self._declared),
             declassifying=tuple(results.declassifying(report)),

@@ -129,6 +129,8 @@ class Certificate(Part, frozen=True, kw_only=True):
     results: tuple[Result, ...]
     accepted: tuple[Accepted, ...]
     promotions: tuple[dict[str, Any], ...] = ()
+    # Absent when there are none, so that a certificate from before the field keeps its digest.
+    refits: tuple[dict[str, Any], ...] | msgspec.UnsetType = msgspec.UNSET
     retry: tuple[Retry, ...]
     assumptions: tuple[Assumption, ...]
     declassifying: tuple[Release, ...]

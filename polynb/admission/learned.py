@@ -1,0 +1,22 @@
+"""Reads back what the learning loop put into a project, and gives the certificate its citations."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from polynb.admission.obstacles import Obstacles
+from polynb.compiler import Compilation
+from polynb.trust.anchor import Anchor
+from polynb.trust.manifest import Manifest
+
+
+class Citations(NamedTuple):
+    promotions: tuple[dict[str, Any], ...] = ()
+    refits: tuple[dict[str, Any], ...] = ()
+
+
+def review(manifest: Manifest, anchor: Anchor | None, compilation: Compilation, obstacles: Obstacles) -> Citations:
+    """For a compilation that has a model."""
+    promotions: list[dict[str, Any]] = []
+    refits: list[dict[str, Any]] = []
+    return Citations(tuple(promotions), tuple(refits))
