@@ -4,9 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    pass
+    from polynb.learn.mining import Candidates as Candidates
+    from polynb.learn.mining import adjudicate as adjudicate
+    from polynb.learn.mining import mine as mine
+    from polynb.learn.mining import open_candidates as open_candidates
 
-_HOMES: dict[str, str] = {}
+_HOMES: dict[str, str] = {
+    "Candidates": "mining",
+    "adjudicate": "mining",
+    "mine": "mining",
+    "open_candidates": "mining",
+}
 __all__ = list(_HOMES)
 
 

@@ -77,6 +77,14 @@ def write_candidates(path: Path, mined: Mined) -> None:
     replace_file(path, content)
 
 
+def require_replaceable(path: Path) -> None:
+    """Mining again may replace its own file, but a slip must not cost the traces or a source."""
+    try:
+        read_json(path, Mined, "a file of candidates", limit=_LARGEST_FILE)
+    except Refusal:
+        raise Refusal(f"{path} exists and is no file of candidates, so it is not replaced") from None
+
+
 def require_genuine(candidate: Candidate) -> None:
     """A person signs for the sentence and the source goes into the program, so both must follow from one rule."""
     with within(f"the candidate {candidate.id!r:.40}"):

@@ -29,7 +29,7 @@ _BOUND: dict[Family, set[str]] = {
     "no-X-unless-state": {"machine", "x", "field", "values"},
     "exactly-one-Y-per-X": {"machine", "x", "y"},
 }
-_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_NAME = re.compile(r"(?:[^\W\d]|\$)[\w$]*")
 # Controls, line breaks and marks of direction, which would show a person other text than they sign.
 _UNSEEN = re.compile(r"[\x7f-\x9f\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]")
 

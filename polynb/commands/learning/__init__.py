@@ -1,5 +1,9 @@
 """The commands of the learning loop."""
 
+from polynb.commands.learning.mining import adjudicate, mine
 from polynb.commands.outcome import Command
 
-COMMANDS: dict[str, Command] = {}
+COMMANDS: dict[str, Command] = {
+    "mine": mine,
+    "adjudicate": adjudicate,
+}
