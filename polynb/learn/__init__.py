@@ -8,12 +8,16 @@ if TYPE_CHECKING:
     from polynb.learn.mining import adjudicate as adjudicate
     from polynb.learn.mining import mine as mine
     from polynb.learn.mining import open_candidates as open_candidates
+    from polynb.learn.proposing import Proposal as Proposal
+    from polynb.learn.proposing import propose as propose
 
 _HOMES: dict[str, str] = {
     "Candidates": "mining",
     "adjudicate": "mining",
     "mine": "mining",
     "open_candidates": "mining",
+    "Proposal": "proposing",
+    "propose": "proposing",
 }
 __all__ = list(_HOMES)
 

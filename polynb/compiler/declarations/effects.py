@@ -13,7 +13,7 @@ from polynb.diagnostics import Code
 from polynb.model.machines import ByNature, Effect, Keyed, Retry, Target, Uses
 from polynb.syntax import tree
 
-_RESERVED_KIND = r"(decision|outcome)\..*|channel\..+\.send|route\..+\.call"
+RESERVED_KIND = r"(decision|outcome)\..*|channel\..+\.send|route\..+\.call"
 HTTP_TOKEN = r"[-!#$%&'*+.^_`|~0-9A-Za-z]+"
 SHORTEST_WINDOW_MS = 1000
 LONGEST_WINDOW_MS = 7 * 86_400_000
@@ -82,7 +82,7 @@ def _source_access(machine: MachineScope, signature: Signature, effect: tree.Eff
 def _plain(machine: MachineScope, signature: Signature, effect: tree.Effect) -> Access:
     lines, report = effect.lines, machine.report
     written = first(lines, tree.KindLine)
-    if written and re.fullmatch(_RESERVED_KIND, written.kind.value, re.DOTALL):
+    if written and re.fullmatch(RESERVED_KIND, written.kind.value, re.DOTALL):
         hint = "`decision.*`, `outcome.*`, `channel.*.send` and `route.*.call` are given by the toolchain"
         report.error(Code.RESERVED_NAME, written.kind, "this kind is reserved", hint, signature.name)
     labels = check_labels(effect.name, first(lines, tree.LabelsLine), report)
