@@ -26,6 +26,7 @@ OFFERED = {
     "dispatch": ("ACTS", "id action data action_id create db build certificate"),
     "journal verify": ("READS", "db build certificate"),
     "replay": ("READS", "db build certificate"),
+    "export traces": ("ADDS", "out db build certificate"),
     "cost": ("READS", "db run scope period"),
 }
 PROMISED = {words: {*names.split(), "project"} for words, (_, names) in OFFERED.items()}

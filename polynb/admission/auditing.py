@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
-from contextlib import closing
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
@@ -33,7 +33,8 @@ def verify_journal(
     project: Place | None = None,
 ) -> JournalReport:
     """Tests that a store's journal is whole and is what was signed. What is not given is the project's."""
-    return _audit(journal.verify, store, trust, certificate, build, project)
+    with audited(store, trust, certificate, build, project) as (opened, builds):
+        return journal.verify(opened, builds)
 
 
 def replay(
@@ -45,7 +46,8 @@ def replay(
     project: Place | None = None,
 ) -> JournalReport:
     """Works out each step and verdict of a store's journal again. What is not given is the project's."""
-    return _audit(journal.replay, store, trust, certificate, build, project)
+    with audited(store, trust, certificate, build, project) as (opened, builds):
+        return journal.replay(opened, builds)
 
 
 def store_of(manifest: Manifest) -> str:
@@ -54,14 +56,15 @@ def store_of(manifest: Manifest) -> str:
     return str(manifest.run.store)
 
 
-def _audit(
-    read: Callable[[Store, Builds], JournalReport],
+@contextmanager
+def audited(
     address: Place | None,
     trust: Keys | None,
     certificate: Place | None,
     build: Place | None,
     project: Place | None,
-) -> JournalReport:
+) -> Iterator[tuple[Store, Builds]]:
+    """The store, open for reading, and its builds. Any build and certificate on disk are verified first."""
     named = certificate is not None or build is not None
     if address is None or trust is None or project is not None:
         try:
@@ -85,7 +88,7 @@ def _audit(
         with shelf.reading() as connection:
             if named and wanted not in kept_certificates(connection):
                 raise Refusal(f"the store {address} has never run under the certificate {wanted}")
-        return read(store, kept_builds(shelf, trusted))
+        yield store, kept_builds(shelf, trusted)
 
 
 def _digest_on_disk(certificate: Place | None, build: Place | None, trusted: Trusted) -> str | None:

@@ -14,6 +14,7 @@ from polynb.views.json_report import json_text
 
 _FAMILIES = {
     "anchor": "Anchor the key rings, or carry the anchor to another machine.",
+    "export": "Write a store's runs for mining.",
     "journal": "Verify a store's journal.",
     "sign": "Sign a policy or the key rings, as a person.",
 }

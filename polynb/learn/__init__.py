@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from polynb.learn.exporting import export_traces as export_traces
     from polynb.learn.mining import Candidates as Candidates
     from polynb.learn.mining import adjudicate as adjudicate
     from polynb.learn.mining import mine as mine
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 _HOMES: dict[str, str] = {
     "Candidates": "mining",
     "adjudicate": "mining",
+    "export_traces": "exporting",
     "mine": "mining",
     "open_candidates": "mining",
     "Proposal": "proposing",

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Literal
 
 from msgspec import Struct
 
+TOKEN = re.compile(r"t:[0-9a-f]{32}")
 
-class Effect(Struct, frozen=True, rename="camel"):
+
+class Effect(Struct, frozen=True, gc=False, rename="camel"):
     kind: str
     labels: tuple[str, ...]
-    effect_class: str  # `unknown` if it is undeclared
+    effect_class: str
     verdict: str | None  # the gate's last word, if it had one
 
 
-class Step(Struct, frozen=True, rename="camel", omit_defaults=True):
+class Step(Struct, frozen=True, gc=False, rename="camel", omit_defaults=True):
     number: int
     action: str
     kind: str

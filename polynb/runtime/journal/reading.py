@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -50,7 +51,7 @@ def naming_unreadable(tally: Tally, last: list[Event]) -> Iterator[None]:
     """`last` holds the latest event read. The database's own message is left out, since it may quote a row."""
     try:
         yield
-    except (DBAPIError, UnicodeError):
+    except (DBAPIError, sqlite3.Error, UnicodeError):
         run, seq = (last[0].run, last[0].seq) if last else (None, None)
         where = "after this event" if last else "from its start"
         tally.broken(run, f"the store cannot be read {where}: a row is not valid text, or the file is damaged", seq)

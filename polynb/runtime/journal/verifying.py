@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import groupby
+from typing import Protocol
 
 from sqlalchemy import Connection, bindparam, exists, select
 
@@ -14,24 +15,39 @@ from polynb.runtime.journal.provenance import Provenance
 from polynb.runtime.journal.reading import MALFORMED, Row, naming_unreadable, rows
 from polynb.runtime.journal.report import JournalReport, Tally, counted
 from polynb.runtime.journal.signatures import Signatures
+from polynb.runtime.prepared import Prepared
 from polynb.runtime.sealing import broken_link
 from polynb.runtime.store import Store
 from polynb.trust.errors import Refusal
 
 _events, _heads, _runs = schema.events.c, schema.heads.c, schema.runs.c
-_SIGNED = select(_heads.seq, _heads.hash).where(_heads.run == bindparam("run"))
-_END = select(_runs.seq, _runs.head).where(_runs.id == bindparam("run"))
+_SIGNED = Prepared(select(_heads.seq, _heads.hash).where(_heads.run == bindparam("run")))
+_END = Prepared(select(_runs.seq, _runs.head).where(_runs.id == bindparam("run")))
 
 
 class _Broken(Exception):
     """The message, and the place in the chain. Nothing after it can be relied on."""
 
 
-def verify(store: Store, builds: Builds) -> JournalReport:
+class Reader(Protocol):
+    """Is shown each signed event as it passes, chain by chain. Only the report says whether they were genuine."""
+
+    def begin(self, connection: Connection) -> None: ...
+
+    def read(self, event: Event, body: Body, signed: int) -> None:
+        """`signed` is the `seq` of the chain's last signed event."""
+
+    def end(self) -> None:
+        """Of a chain."""
+
+
+def verify(store: Store, builds: Builds, reader: Reader | None = None) -> JournalReport:
     """It reads the store as of one moment, and holds one digest for each chain."""
     tally, last = Tally("verify"), list[Event]()
     with store.reading() as connection, naming_unreadable(tally, last):
-        verifying = _Verifying(connection, store.id, builds, tally, last)
+        verifying = _Verifying(connection, store.id, builds, tally, last, reader)
+        if reader:
+            reader.begin(connection)
         with rows(connection, _events.run, _events.seq) as found:
             for run, chain in groupby(found, lambda row: row.event.run):
                 verifying.chain(run, chain)
@@ -49,9 +65,17 @@ def verify(store: Store, builds: Builds) -> JournalReport:
 
 
 class _Verifying:
-    def __init__(self, connection: Connection, store_id: str, builds: Builds, tally: Tally, last: list[Event]) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        store_id: str,
+        builds: Builds,
+        tally: Tally,
+        last: list[Event],
+        reader: Reader | None,
+    ) -> None:
         self._connection, self._store_id, self._builds = connection, store_id, builds
-        self._tally, self._last = tally, last
+        self._tally, self._last, self._reader = tally, last, reader
         self._refused: set[str] = set()
 
     def chain(self, run: str, chain: Iterable[Row]) -> None:
@@ -62,8 +86,8 @@ class _Verifying:
             self._tally.broken(run, *broken.args)
 
     def _follow(self, run: str, chain: Iterable[Row]) -> None:
-        signed = self._connection.execute(_SIGNED, {"run": run}).first()
-        if signed is not None and type(signed.seq) is not int:
+        signed, signed_hash = _SIGNED.first(self._connection, {"run": run}) or (-1, None)
+        if type(signed) is not int:
             raise _Broken("its signed head is not of a head's form")
         provenance: Provenance | None = Provenance(self._builds, self._tally)
         seq, hash_, position, counts = -1, None, None, self._tally.counts
@@ -74,15 +98,18 @@ class _Verifying:
                 raise _Broken(f"the event {fault}", seq + 1)
             if position is not None and row.position < position:
                 raise _Broken("the event is stored before the one that it follows", event.seq)
-            if signed is not None and event.seq == signed.seq and event.hash != signed.hash:
+            if event.seq == signed and event.hash != signed_hash:
                 raise _Broken("the chain up to this event is not the one that was signed", event.seq)
             seq, hash_, position = event.seq, event.hash, row.position
             counts["events"] += 1
-            counts["unsigned"] += signed is None or seq > signed.seq
-            provenance = self._read(row, provenance)
-        if signed is not None and signed.seq > seq:
-            raise _Broken(f"the event is missing: the chain was signed up to event {signed.seq}", seq + 1)
-        end = self._connection.execute(_END, {"run": run}).first()
+            if seq > signed:
+                counts["unsigned"] += 1
+            body, provenance = self._read(row, provenance)
+            if self._reader and provenance and seq <= signed:
+                self._show(self._reader, event, body, signed)
+        if signed > seq:
+            raise _Broken(f"the event is missing: the chain was signed up to event {signed}", seq + 1)
+        end = _END.first(self._connection, {"run": run})
         if end is None:
             raise _Broken("the store has this chain, and has lost its instance")
         if tuple(end) != (seq, hash_):
@@ -93,8 +120,16 @@ class _Verifying:
         except MALFORMED:
             raise _Broken("its last decision is not of a decision's form") from None
 
-    def _read(self, row: Row, provenance: Provenance | None) -> Provenance | None:
-        """None once the chain has named a build that is not trusted. Its links are still tested."""
+    def _show(self, reader: Reader, event: Event, body: Body, signed: int) -> None:
+        try:
+            reader.read(event, body, signed)
+            if event.seq == signed:
+                reader.end()
+        except MALFORMED:
+            raise _Broken("the event's body is not of its kind's form", event.seq) from None
+
+    def _read(self, row: Row, provenance: Provenance | None) -> tuple[Body, Provenance | None]:
+        """No provenance once the chain has named a build that is not trusted. Its links are still tested."""
         try:
             body = row.event.read()
             if (row.step, row.once) != _repeated(row.event, body):
@@ -105,10 +140,10 @@ class _Verifying:
             if str(refusal) not in self._refused:
                 self._refused.add(str(refusal))
                 self._tally.broken(row.event.run, f"its build is not trusted: {refusal.message}", row.event.seq)
-            return None
+            return body, None
         except MALFORMED:
             raise _Broken("the event's body is not of its kind's form", row.event.seq) from None
-        return provenance
+        return body, provenance
 
 
 def _repeated(event: Event, body: Body) -> tuple[int | None, str | None]:
