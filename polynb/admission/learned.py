@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from polynb.admission.obstacles import Obstacles
 from polynb.compiler import Compilation
 from polynb.learning import promotion_files, proposals
 from polynb.learning import promotions as entries
+from polynb.learning.refits import review as review_refit
+from polynb.model.declarations import Calibration
+from polynb.model.walk import find
 from polynb.trust.anchor import Anchor
 from polynb.trust.manifest import Manifest
 
@@ -28,5 +32,22 @@ def review(manifest: Manifest, anchor: Anchor | None, compilation: Compilation, 
     production, vouched = bool(anchor and anchor.production), {each["rule"] for each in promotions}
     for fault in proposals.faults(manifest.root, compilation, production=production, promoted=vouched):
         obstacles.add(fault.message, fault.code)
-    refits: list[dict[str, Any]] = []
+    refits = _refits(manifest, anchor, compilation, obstacles)
     return Citations(tuple(promotions), tuple(refits))
+
+
+def _refits(
+    manifest: Manifest, anchor: Anchor | None, compilation: Compilation, obstacles: Obstacles
+) -> list[dict[str, Any]]:
+    calibrations = {
+        (unit.source.folder or Path()) / each.path: each
+        for unit in compilation.units
+        if compilation.model
+        for each in find(compilation.model.module(unit.name or ""), Calibration)
+    }
+    cited = {}
+    for path, calibration in calibrations.items():
+        with obstacles.noting():
+            if citation := review_refit(manifest, anchor.id if anchor else "", path, calibration):
+                cited[citation["path"]] = citation
+    return list(cited.values())

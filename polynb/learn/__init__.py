@@ -5,12 +5,18 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from polynb.learn.exporting import export_traces as export_traces
+    from polynb.learn.judging import answers as answers
+    from polynb.learn.judging import verdict as verdict
     from polynb.learn.mining import Candidates as Candidates
     from polynb.learn.mining import adjudicate as adjudicate
     from polynb.learn.mining import mine as mine
     from polynb.learn.mining import open_candidates as open_candidates
+    from polynb.learn.promoting import Promotion as Promotion
+    from polynb.learn.promoting import promote as promote
     from polynb.learn.proposing import Proposal as Proposal
     from polynb.learn.proposing import propose as propose
+    from polynb.learn.refitting import Refit as Refit
+    from polynb.learn.refitting import refit as refit
 
 _HOMES: dict[str, str] = {
     "Candidates": "mining",
@@ -18,8 +24,14 @@ _HOMES: dict[str, str] = {
     "export_traces": "exporting",
     "mine": "mining",
     "open_candidates": "mining",
+    "Promotion": "promoting",
+    "promote": "promoting",
     "Proposal": "proposing",
     "propose": "proposing",
+    "answers": "judging",
+    "verdict": "judging",
+    "Refit": "refitting",
+    "refit": "refitting",
 }
 __all__ = list(_HOMES)
 

@@ -53,6 +53,8 @@ def sections(certificate: Certificate) -> Iterator[Section]:
         ("Accepted findings", _accepted(certificate), False),
         ("Checked", map(_result, own), False),
         ("Policies", _policies(certificate), False),
+        ("Promoted rules", _promotions(certificate), False),
+        ("Refitted calibrations", _refits(certificate), False),
         ("Irreversible effects", _retries(certificate), False),
         ("Released from private data", _releases(certificate), False),
         ("Assumed", map(_assumption, others), False),
@@ -119,6 +121,17 @@ def _policies(certificate: Certificate) -> Iterator[Row]:
         yield Row("tags", tags.entry, "; ".join(said))
 
 
+def _promotions(certificate: Certificate) -> Iterator[Row]:
+    for each in certificate.promotions:
+        place = each["machine"] if each["scope"] is None else f"the policy of {each['scope']}"
+        support = f"{each['support']['holds']:,} of {each['support']['of']:,}"
+        text = f"In {place}. From the candidate `{each['candidate']}`, which {each['signer']} signed as real."
+        details = [f"{each['sentence']} Support: {support}, on {each['evidence']} evidence."]
+        if refinement := each["refinement"]:
+            details += [f"Refined to `{' '.join(each['text'].split())}`", f"Reason: {refinement['reason']}"]
+        yield Row(each["evidence"], each["rule"], text, tuple(details))
+
+
 def _retries(certificate: Certificate) -> Iterator[Row]:
     for each in certificate.retry:
         yield Row(
@@ -135,6 +148,12 @@ def _releases(certificate: Certificate) -> Iterator[Row]:
 
     yield from (row("decision", "answer", each) for each in certificate.declassifying)
     yield from (row("count", "value", each) for each in certificate.counts_read)
+
+
+def _refits(certificate: Certificate) -> Iterator[Row]:
+    for each in certificate.refits or ():
+        fitted = f"version {each['version']} for {each['fittedFor']}, from {counted(each['verdicts'], 'verdict')}"
+        yield Row("", each["path"], f"{fitted}; signed by {each['signer']}")
 
 
 def _assumption(each: Assumption) -> Row:
