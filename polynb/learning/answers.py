@@ -40,7 +40,7 @@ class Answer(Struct, frozen=True):
 
 
 def read_answers(address: Folder) -> Iterator[Answer]:
-    """The signed ones of a verified store, oldest first. A failure or a record has no one confidence: it is left out."""
+    """The signed ones of a verified store, oldest first. Failures and records have no one confidence to judge."""
     machines: dict[str, str] = {}
     with closing(Store(address, read_only=True)) as store, store.reading() as connection:
         for event in (Event(*row) for row in connection.execute(_WANTED)):
