@@ -11,6 +11,8 @@ from polynb.trust.errors import Refusal
 from polynb.views.candidates import mined_text
 
 if TYPE_CHECKING:
+    from polynb.learn.board import Board
+    from polynb.program.display import Forms
     from polynb.trust.home import Folder
 
 
@@ -40,8 +42,25 @@ class Candidates(Sequence[Candidate]):
     def __len__(self) -> int:
         return len(self._mined.candidates)
 
+    def board(
+        self,
+        *,
+        project: Folder | None = None,
+        traces: Folder | None = None,
+        by: str | None = None,
+        key: Folder | None = None,
+        anchor: Folder | None = None,
+    ) -> Board:
+        """The rules with their episodes, and buttons that sign and promote. `traces` are those that were mined."""
+        from polynb.learn.board import Board
+
+        return Board(self, self._traces if traces is None else Path(traces).absolute(), project, by, key, anchor)
+
     def __repr__(self) -> str:
         return mined_text(self._mined)
+
+    def _repr_mimebundle_(self, **_: object) -> Forms | tuple[Forms, Forms]:
+        return self.board()._repr_mimebundle_()
 
 
 class Adjudication:

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import hashlib
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from polynb.learning.candidates import Candidate, Mined, require_replaceable, write_candidates
-from polynb.learning.episodes import Episode, Header
+from polynb.learning.episodes import Episode, Header, Step
 from polynb.learning.families import LEAST_SUPPORT, Family, quoted, rule_of
 from polynb.learning.support import LEAST_CASES, Support
 from polynb.learning.tallies import FieldTally, MachineTally, Sides, Value
 from polynb.learning.traces import read_traces
-from polynb.trust.errors import Refusal, within
+from polynb.trust.errors import within
+
+_BATCH = 1000
 
 
 def mine_file(traces: Path, out: Path | None, *, synthetic: bool) -> Mined:
@@ -62,34 +66,38 @@ def _tallied(header: Header, episodes: Iterable[Episode]) -> tuple[dict[str, Mac
     """Also gives the number of gapped episodes, and a digest that line ends and blank lines do not change."""
     tallies: dict[str, MachineTally] = {}
     encode, gapped = msgspec.json.Encoder().encode, 0
-    content = hashlib.sha256(encode(header) + b"\n")
+    content = hashlib.sha256(encode(header))
+
+    def digested(episode: Episode) -> Iterator[Sequence[Step]]:
+        content.update(encode((episode.instance, episode.machine, episode.gapped)))
+        steps = iter(episode.steps)
+        while batch := tuple(islice(steps, _BATCH)):
+            content.update(encode(batch))
+            yield batch
+
     for episode in episodes:
-        content.update(encode(episode) + b"\n")
         if episode.gapped:
             gapped += 1
+            deque(digested(episode), maxlen=0)
             continue
-        try:
-            if episode.machine not in tallies:
-                if episode.machine not in header.machines:
-                    raise Refusal(f"the header does not list its machine, {episode.machine!r:.80}")
-                tallies[episode.machine] = MachineTally(header.machines[episode.machine].fields)
-            tallies[episode.machine].add(episode)
-        except Refusal as refusal:
-            raise Refusal(f"the episode {episode.instance!r:.80} of the traces: {refusal.message}") from None
+        if episode.machine not in tallies:
+            tallies[episode.machine] = MachineTally(header.machines[episode.machine].fields)
+        tallies[episode.machine].add(episode.instance, digested(episode))
     for tally in tallies.values():
         tally.settle()
     return tallies, gapped, f"sha256:{content.hexdigest()}"
 
 
 def _rules(tally: MachineTally) -> Iterator[tuple[Family, dict[str, Any], Sides]]:
-    for x, kind in sorted(tally.risky.items()):
+    for x in sorted(tally.risky):
+        kind = tally.kinds[x]
         yield "at-most-one-X", {"x": x}, kind.once
         for y, sides in sorted(kind.after.items()):
             yield "no-X-without-prior-Y", {"x": x, "y": y}, sides
         for name, left in sorted(kind.fields.items()):
             usual = _usual(left, tally.fields[name], kind.emissions.cases)
-            if others := tally.seen[name].difference(usual):
-                sides = left.among(usual), left.among(others)
+            if not tally.unseen[name].union(usual).issuperset(tally.fields[name]):
+                sides = left.among(usual), left.among(left.values.keys() - usual)
                 yield "no-X-unless-state", {"x": x, "field": name, "values": usual}, sides
         for y, sides in sorted(kind.matched.items()):
             yield "exactly-one-Y-per-X", {"x": x, "y": y}, sides
@@ -98,18 +106,19 @@ def _rules(tally: MachineTally) -> Iterator[tuple[Family, dict[str, Any], Sides]
 def _usual(left: FieldTally, declared: Sequence[Value], emissions: int) -> list[Value]:
     """The fewest most frequent values that reach the least support. Declared order settles a tie."""
     chosen, holds = set(), 0
-    for value in sorted(dict.fromkeys(declared), key=lambda each: -left.values[each].cases):
+    for value in sorted(declared, key=lambda each: -left.values[each].cases):
         chosen.add(value)
         holds += left.values[value].cases
         if holds >= LEAST_SUPPORT["no-X-unless-state"] * emissions:
             break
-    return [value for value in dict.fromkeys(declared) if value in chosen]
+    return [value for value in declared if value in chosen]
 
 
 def _thin(machine: str, tally: MachineTally) -> Iterator[str]:
     if not tally.risky:
         yield f"{machine} emits no effect of a class other than `none` in its {_counted(tally.episodes, 'episode')}"
-    for x, kind in sorted(tally.risky.items()):
+    for x in sorted(tally.risky):
+        kind = tally.kinds[x]
         emissions, episodes = kind.emissions.cases, kind.episodes.cases
         seen = f"{machine} emits {quoted(x)} {_counted(emissions, 'time')}, in {_counted(episodes, 'episode')}"
         if emissions < LEAST_CASES:

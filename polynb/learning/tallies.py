@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from polynb.learning.candidates import MOST_LISTED, Example
-from polynb.learning.episodes import Episode
+from polynb.learning.episodes import Step
 from polynb.learning.support import places_of, split_at_first
-from polynb.trust.errors import Refusal
 
-Value = str | bool
+Value = str | bool | None  # None: from before an upgrade, which added the field or took the value away
 _MOST_HELD = 50_000  # emissions, over all the shapes that are remembered
 
-# All that the families read of an episode: the kind of each emission, whether it is an X, and the state that it leaves.
+# All that the families read of an episode: the kind of each emission, and the state that it leaves.
 # Many episodes have one shape, which is then counted once, with a weight.
-_Shape = tuple[tuple[str, bool, tuple[Value, ...]], ...]
+_Emission = tuple[str, tuple[Value, ...]]
+_Shape = tuple[_Emission, ...]
 
 
 class _Origin(NamedTuple):
@@ -103,34 +103,38 @@ class KindTally:
                 side.add(len(part), part, weight, origin)
             self.matched[y][len(xs) != len(ys)].add(1, xs + ys, weight, origin)
         for column, tally in enumerate(self.fields.values()):
-            tally.add(((shape[place][2][column], place) for place in xs), weight, origin)
+            tally.add(((shape[place][1][column], place) for place in xs), weight, origin)
 
 
 class MachineTally:
     def __init__(self, fields: Mapping[str, Sequence[Value]]) -> None:
         self.fields = fields
         self.episodes = 0
-        self.risky: dict[str, KindTally] = {}
-        self.seen: dict[str, set[Value]] = {name: set() for name in fields}
-        self._kinds: dict[str, bool] = {}
+        self.kinds: dict[str, KindTally] = {}
+        self.risky: set[str] = set()  # an upgrade can give a kind a class, so the others are counted too
+        self.unseen = {name: set(values) for name, values in fields.items()}
         self._shapes: dict[_Shape, int] = {}
         self._held = 0
 
-    def add(self, episode: Episode) -> None:
+    def add(self, token: str, batches: Iterable[Sequence[Step]]) -> None:
+        """One episode, whose steps may be too many to hold at once."""
         self.episodes += 1
-        self._see_states(episode)
         emissions, numbers = [], []
-        for step in episode.steps:
-            if step.effects:
-                state = tuple([step.post[name] for name in self.fields])
+        alike: dict[_Emission, _Emission] = {}
+        for steps in batches:
+            self._see_states(steps)
+            for step in steps:
                 for effect in step.effects:
-                    emissions.append((effect.kind, effect.effect_class != "none", state))
+                    if effect.effect_class != "none":
+                        self.risky.add(effect.kind)
+                    emission = effect.kind, self._state(step.post)
+                    emissions.append(alike.setdefault(emission, emission))
                     numbers.append(step.number)
         shape = tuple(emissions)
         times = self._shapes[shape] = self._shapes.get(shape, 0) + 1
         # After that many of one shape, each list that the next could join is full.
         if times <= MOST_LISTED:
-            self._count(shape, 1, _Origin(self.episodes, episode.instance, numbers))
+            self._count(shape, 1, _Origin(self.episodes, token, numbers))
             self._held += len(shape) if times == 1 else 0
             if self._held > _MOST_HELD:
                 self.settle()
@@ -142,32 +146,26 @@ class MachineTally:
                 self._count(shape, times - MOST_LISTED, None)
         self._shapes, self._held = {}, 0
 
-    def _see_states(self, episode: Episode) -> None:
-        for name, seen in self.seen.items():
-            try:
-                values = {step.post[name] for step in episode.steps} | {step.pre[name] for step in episode.steps}
-            except (KeyError, TypeError):
-                raise Refusal(f"a state lacks a value of the field {name!r:.80}") from None
-            if not values <= seen:
-                if not values.issubset(self.fields[name]):
-                    raise Refusal(f"the field {name!r:.80} has a value that the header does not list")
-                seen |= values
+    def _state(self, state: Mapping[str, Any]) -> tuple[Value, ...]:
+        return tuple([state[name] if state.get(name) in values else None for name, values in self.fields.items()])
+
+    def _see_states(self, steps: Sequence[Step]) -> None:
+        for name, unseen in self.unseen.items():
+            if unseen:
+                held = [state.get(name) for step in steps for state in (step.pre, step.post)]
+                unseen -= {value for value in held if isinstance(value, str | bool)}
 
     def _count(self, shape: _Shape, weight: int, origin: _Origin | None) -> None:
-        for kind, risky, _ in shape:
-            if self._kinds.get(kind) != risky:
-                self._meet(kind, risky)
-        places = places_of(kind for kind, _, _ in shape)
-        for x in places.keys() & self.risky.keys():
-            self.risky[x].add(x, shape, places, weight, origin)
+        places = places_of(kind for kind, _ in shape)
+        for kind in places:
+            if kind not in self.kinds:
+                self._meet(kind)
+        for x in places:
+            self.kinds[x].add(x, shape, places, weight, origin)
 
-    def _meet(self, kind: str, risky: bool) -> None:
-        if kind in self._kinds:
-            raise Refusal(f"the kind {kind!r:.80} has the class `none` in one place and not in another")
-        for tally in self.risky.values():
+    def _meet(self, kind: str) -> None:
+        new = KindTally(self.fields)
+        for other, tally in self.kinds.items():
             tally.meet(kind)
-        if risky:
-            self.risky[kind] = KindTally(self.fields)
-            for other in self._kinds:
-                self.risky[kind].meet(other)
-        self._kinds[kind] = risky
+            new.meet(other)
+        self.kinds[kind] = new

@@ -22,9 +22,7 @@ def mine(
     ] = None,
     synthetic: Annotated[
         bool,
-        Parameter(
-            negative="", show_default=False, help="The runs were made up, so their rules are not for production."
-        ),
+        Parameter(negative="", show_default=False, help="The runs were made up: not for production."),
     ] = False,
     json: flags.Json = False,
     project: flags.ProjectRoot = None,
