@@ -18,7 +18,7 @@ from polynb.trust.home import find_home, real
 
 _MANIFEST = "poly.json"
 _PACKAGE = real(Path(__file__).parents[1])
-_READ_ONLY_INPUTS = ("project", "build", "certificate", "import")
+_READ_ONLY_INPUTS = ("project", "build", "certificate", "import", "transcripts")
 _TRUSTED_FOLDERS = ("keyrings", "accepted", "adjudications", "verdicts")
 _TRUSTED_ENDINGS = (".pem", ".sig.json")
 # These open what their caller names, so the caller is the one to judge.

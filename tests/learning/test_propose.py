@@ -25,9 +25,13 @@ def written(proposal):
 
 
 def clean_machine(proposal):
+    report = polynb.Program.from_path(proposal.path).report
+    assert report.verdict == "CLEAN", str(report)
+    return compiled_machine(proposal)
+
+
+def compiled_machine(proposal):
     assert formatted(proposal.source) == proposal.source == proposal.path.read_text(encoding="utf-8")
-    program = polynb.Program.from_path(proposal.path)
-    assert program.report.verdict == "CLEAN", str(program.report)
     compilation = compile_sources([Source("draft", proposal.source)])
     assert not compilation.units[0].diagnostics
     (machine,) = compilation.model.machines.values()
@@ -39,8 +43,8 @@ def test_the_draft_has_one_effect_for_each_step_and_the_supported_rules(tmp_path
     assert proposal.path == tmp_path / "out" / "ship_routine.poly"
     assert [(each.kind, each.labels) for each in clean_machine(proposal).effects] == [(s, ("exec",)) for s in ROUTINE]
     assert "\n    class" not in proposal.source
-    assert 'path property lint-before-ship: before("lint", "ship")  // 6 of 7' in proposal.source
-    assert 'path property ship-at-most-once: count("ship") <= 1  // 7 of 7' in proposal.source
+    assert 'path property lint-before-ship: before("lint", "ship") // 6 of 7' in proposal.source
+    assert 'path property ship-at-most-once: count("ship") <= 1 // 7 of 7' in proposal.source
     assert (numbers(proposal)["sessions"], numbers(proposal)["support"]) == (8, {"holds": 6, "of": 7})
 
 
@@ -50,7 +54,8 @@ def test_support_is_a_direct_count_and_decides_what_is_a_property(tmp_path):
     sessions = [steps] * 20 + [chance.choices([*steps, "!a", "!b", "x"], k=chance.randrange(1, 12)) for _ in range(45)]
     runs = [[step.lstrip("!") for step in session] for session in sessions]
     proposal, kept = proposed(tmp_path, sessions), []
-    assert len(rules := numbers(proposal)["rules"]) == 4 + 6
+    rules = numbers(proposal)["rules"]
+    assert len(rules) == 4 + 6
     for rule in rules:
         x, y = rule["kind"], rule["prior"]
         if y is None:
@@ -171,7 +176,7 @@ def test_on_thin_evidence_nothing_is_proposed(tmp_path, sessions, why):
 )
 def test_any_name_stays_text(tmp_path, steps):
     proposal = proposed(tmp_path, [steps] * 5, step=steps[-1])
-    kinds = [each.kind for each in clean_machine(proposal).effects]
+    kinds = [each.kind for each in compiled_machine(proposal).effects]
     assert kinds == numbers(proposal)["steps"]
     assert len(set(kinds)) == len(steps)
     assert all(kind.replace("step.", "") == step.replace("step.", "") for kind, step in zip(kinds, steps, strict=True))

@@ -39,6 +39,7 @@ def propose(
     ] = False,
     json: flags.Json = False,
     project: flags.ProjectRoot = None,
+    door: flags.FromDoor,
 ) -> Outcome:
     """Draft a machine for a routine that an agent repeats, with path properties and the numbers behind them."""
     from polynb.learn import proposing
