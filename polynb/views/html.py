@@ -111,7 +111,7 @@ def flow_html(flow: FlowData) -> str:
     from polynb.views.svg import dot_svg
 
     try:
-        return _image(dot_svg(flow_dot(flow)), flow.caption)
+        return image(dot_svg(flow_dot(flow)), flow.caption)
     except LayoutFailed:
         return block("\n".join(flow_lines(flow)))
 
@@ -286,7 +286,7 @@ def _figure(graph: GraphData) -> str:
     from polynb.views.svg import graph_svg
 
     try:
-        return _image(graph_svg(graph), graph.caption)
+        return image(graph_svg(graph), graph.caption)
     except LayoutFailed as failure:
         return f"<div>The graph of {escape(graph.name)} could not be laid out ({escape(str(failure))}).</div>"
 
@@ -295,10 +295,10 @@ def _sequence(witness: WitnessData) -> str:
     from polynb.views.sequence_svg import sequence_svg
 
     drawing = witness.whole and sequence_svg(witness.whole)
-    return _image(drawing, "The steps of the table below, as a sequence diagram") if drawing else ""
+    return image(drawing, "The steps of the table below, as a sequence diagram") if drawing else ""
 
 
-def _image(svg: str, caption: str) -> str:
+def image(svg: str, caption: str) -> str:
     """A wide picture scrolls, where shrinking it further would make its text illegible."""
     encoded = base64.b64encode(svg.encode()).decode()
     natural = re.search(r'width="(\d+)', svg)

@@ -7,16 +7,16 @@ from html import escape
 from math import sqrt
 from typing import TYPE_CHECKING
 
-from polynb.views.html import page, prose
+from polynb.views.html import image, page, prose
 from polynb.views.words import counted, visible
 
 if TYPE_CHECKING:
     from polynb.learning.refitting import Refitted
     from polynb.learning.reliability import Points, Reliability
 
-# Both have a contrast of 3 to 1 or more on white and on black. All else takes the colour of the page's text.
-_OLD, _NEW = "#d55e00", "#1f8ad1"
-_SIDE, _LEFT, _TOP = 200, 52, 56
+_OLD, _NEW = "#d55e00", "#0072b2"
+_SIDE, _LEFT, _TOP = 200, 52, 60
+_WIDE, _HIGH = _LEFT + _SIDE + 20, _TOP + _SIDE + 48
 _NEXT = "The old map stays in force until the source names the new file and the project is admitted again."
 
 
@@ -49,22 +49,32 @@ def refit_text(refit: Refitted) -> str:
     return "\n".join([*lines, *_notes(refit)])
 
 
-def refit_html(refit: Refitted) -> str:
+def refit_svg(refit: Refitted) -> str:
+    """On its own white ground: a notebook that is not trusted shows it only as an image, which no theme reaches."""
     before, held_out, _ = refit.measures
     panels = [
         _plot("Before", f"error {before.error:.3f}", before, _OLD),
         _plot("After", f"error {held_out.error:.3f}, held out", held_out, _NEW),
         _maps(refit),
     ]
+    placed = "".join(f'<g transform="translate({place * _WIDE})">{each}</g>' for place, each in enumerate(panels))
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{len(panels) * _WIDE}" height="{_HIGH}" fill="#1f2933" '
+        'font-family="Helvetica,Arial,sans-serif" font-size="12" text-anchor="middle">'
+        f'<rect width="100%" height="100%" fill="#fff"/>{placed}</svg>'
+    )
+
+
+def refit_html(refit: Refitted) -> str:
     errors = "".join(
         f'<div><span style="display:inline-block;width:5em">{label}</span><b>{figure}</b>&ensp;{meaning}</div>'
         for label, figure, meaning in _errors(refit)
     )
     return page(
         f"<div><b>Refitted</b> {escape(_heading(refit))}</div>",
-        f'<div style="margin:6px 0">{"".join(panels)}</div>',
-        '<div style="opacity:0.8">A dot is the answers in one tenth of the scale, and its area is their number. '
-        "Below the diagonal, the model is overconfident.</div>",
+        image(refit_svg(refit), "The reliability plot before and after the refit, and both maps"),
+        '<div style="opacity:0.8">Each dot is a bin of answers, and its area is their number. '
+        "A dot below the diagonal is overconfident.</div>",
         '<div style="margin:8px 0"><b>Calibration error</b>, the mean distance of an answer\'s dot from the diagonal',
         f"{errors}</div>",
         *(f"<div>{prose(each)}</div>" for each in _notes(refit)),
@@ -82,12 +92,11 @@ def _y(share: float) -> str:
 def _plot(title: str, detail: str, reliability: Reliability, colour: str) -> str:
     total, marks = sum(each.answers for each in reliability.bins), []
     for each in reliability.bins:
-        x, y, radius = _x(each.confidence), _y(each.right), max(14 * sqrt(each.answers / total), 2)
-        told = f"{counted(each.answers, 'answer')}: confidence {each.confidence:.2f}, right {each.right:.2f}"
+        x, y, share = _x(each.confidence), _y(each.right), each.answers / total
+        # A gap is drawn as wide as it weighs, so that its ink is its part of the error.
         marks.append(
-            f'<path d="M{x} {_y(each.confidence)}V{y}" stroke="{colour}" stroke-width="1.5"/>'
-            f'<circle cx="{x}" cy="{y}" r="{radius:.1f}" fill="{colour}" fill-opacity="0.6" stroke="{colour}">'
-            f"<title>{told}</title></circle>"
+            f'<path d="M{x} {_y(each.confidence)}V{y}" stroke="{colour}" stroke-width="{max(14 * share, 0.8):.1f}" '
+            f'opacity="0.35"/><circle cx="{x}" cy="{y}" r="{max(12 * sqrt(share), 1.5):.1f}" fill="{colour}"/>'
         )
     return _panel(title, detail, "confidence", "share that was right", "".join(marks))
 
@@ -108,19 +117,15 @@ def _staircase(points: Points) -> str:
 def _axes() -> Iterator[str]:
     for tick in (0, 0.2, 0.4, 0.6, 0.8, 1):
         lines = f"M{_x(tick)} {_y(0)}V{_y(1)}M{_x(0)} {_y(tick)}H{_x(1)}"
-        yield f'<path d="{lines}" stroke="currentColor" stroke-opacity="0.15"/>'
+        yield f'<path d="{lines}" stroke="#e4e7eb"/>'
         yield f'<text x="{_x(tick)}" y="{_TOP + _SIDE + 18}">{tick}</text>'
         yield f'<text x="{_LEFT - 8}" y="{_y(tick)}" dy="4" text-anchor="end">{tick}</text>'
-    yield f'<path d="M{_x(0)} {_y(0)}L{_x(1)} {_y(1)}" stroke="currentColor" stroke-opacity="0.55"/>'
+    yield f'<path d="M{_x(0)} {_y(0)}L{_x(1)} {_y(1)}" stroke="#7b8794"/>'
 
 
 def _panel(title: str, detail: str, across: str, up: str, marks: str) -> str:
-    wide, high = _LEFT + _SIDE + 20, _TOP + _SIDE + 44
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{wide}" height="{high}" viewBox="0 0 {wide} {high}" '
-        f'role="img" aria-label="{title}: {up} against {across}" fill="currentColor" font-size="11" '
-        f'text-anchor="middle">{"".join(_axes())}{marks}<g font-size="12">'
-        f'<text x="{_x(0.5)}" y="18" font-size="14" font-weight="700">{title}</text>'
-        f'<text x="{_x(0.5)}" y="36">{detail}</text><text x="{_x(0.5)}" y="{high - 8}">{across}</text>'
-        f'<text transform="translate(16 {_y(0.5)}) rotate(-90)">{up}</text></g></svg>'
+        f'{"".join(_axes())}{marks}<text x="{_x(0.5)}" y="22" font-size="14" font-weight="700">{title}</text>'
+        f'<text x="{_x(0.5)}" y="40">{detail}</text><text x="{_x(0.5)}" y="{_HIGH - 12}">{across}</text>'
+        f'<text transform="translate(18 {_y(0.5)}) rotate(-90)">{up}</text>'
     )
