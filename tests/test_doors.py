@@ -27,6 +27,7 @@ OFFERED = {
     "journal verify": ("READS", "db build certificate"),
     "replay": ("READS", "db build certificate"),
     "export traces": ("ADDS", "out db build certificate"),
+    "propose": ("ADDS", "step transcripts runs out synthetic"),
     "cost": ("READS", "db run scope period"),
 }
 PROMISED = {words: {*names.split(), "project"} for words, (_, names) in OFFERED.items()}
@@ -106,13 +107,13 @@ def test_the_magic_reaches_each_command(monkeypatch, capsys):
 
 
 def test_a_new_command_is_on_the_command_line_and_is_not_offered(monkeypatch):
-    def mine(*, json: flags.Json = False, door: flags.FromDoor) -> Outcome:
-        return Outcome("mined")
+    def dig(*, json: flags.Json = False, door: flags.FromDoor) -> Outcome:
+        return Outcome("dug")
 
-    monkeypatch.setitem(authoring.COMMANDS, "mine", mine)
-    assert app.run(["mine"], Door()).text == "mined"
-    assert "poly_mine" not in offered_tools()
-    for words in ("mine", "accept", "sign policy", "run"):
+    monkeypatch.setitem(authoring.COMMANDS, "dig", dig)
+    assert app.run(["dig"], Door()).text == "dug"
+    assert "poly_dig" not in offered_tools()
+    for words in ("dig", "accept", "sign policy", "run"):
         with pytest.raises(UsageError, match="there is no command"):
             registry.call(words, {}, Door())
 

@@ -9,6 +9,8 @@ import pytest
 
 import polynb
 from polynb import learn
+from polynb.compiler import Source, compile_sources
+from polynb.learning.proposals import faults
 from polynb.trust.anchoring import anchor_keyrings
 from polynb.trust.manifest import read_manifest
 from tests.support.admitted import Site
@@ -148,3 +150,10 @@ def test_synthetic_evidence_is_refused_only_in_production(tmp_path, synthetic, p
     proposed(tmp_path, [["ship"]] * 5, out=site.root / "src", synthetic=synthetic)
     anchor_keyrings(read_manifest(site.root, site.anchor), production=production)
     assert codes(site) == expected
+
+
+def test_a_promoted_property_needs_no_evidence_of_the_proposal(site):
+    add(site, 'path property refined: count("ship") <= 2')
+    compilation = compile_sources([Source(DRAFT, (site.root / DRAFT).read_text(), site.root)])
+    for promoted, expected in [({"refined"}, []), ({"another"}, ["PL6521"])]:
+        assert [each.code for each in faults(site.root, compilation, production=False, promoted=promoted)] == expected

@@ -54,6 +54,6 @@ def propose(
     )
     if not json:
         return Outcome(str(proposal))
-    file, evidence_file = (path and str(path) for path in (proposal.path, proposal.evidence_path))
+    file, evidence_file = (str(path) if path else None for path in (proposal.path, proposal.evidence_path))
     output = Proposed(0, bool(proposal), proposal.why, file, evidence_file, msgspec.to_builtins(proposal._evidence))
     return Outcome(json_text(msgspec.to_builtins(output)))
