@@ -7,7 +7,7 @@ from pathlib import Path
 
 from polynb.learning.episodes import Effect, Episode, Header, Machine, Step
 from polynb.learning.masking import Masks
-from polynb.learning.runs import Stretch, Taken, read_runs
+from polynb.learning.runs import Emitted, Stretch, Taken, read_runs
 from polynb.learning.traces import spooling
 from polynb.model.types import Bool, State, Union
 from polynb.runtime.build import Running
@@ -28,6 +28,11 @@ def export(store: Store, builds: Builds, out: Path) -> Header:
         machines, omitted = read_runs(store, builds, take)
         spool.shuffle()
         return spool.publish({name: _outline(running) for name, running in machines.items()}, omitted)
+
+
+def _effect(emitted: Emitted) -> Effect:
+    declared = emitted.declared
+    return Effect(declared.kind, declared.labels, declared.risk, emitted.verdict)
 
 
 def _outline(running: Running) -> Machine:
@@ -61,16 +66,8 @@ class _Masking:
         of_data, disclosed = self._actions[action]
         pre = self._masked if taken.pre is self._last else self._of_state(taken.pre)
         self._last, self._masked = state, pre if state == taken.pre else self._of_state(state)
+        effects = tuple(map(_effect, taken.effects))
+        outside = tuple([name for name, check in disclosed if not check.admits(data[name])]) if disclosed else ()
         return Step(
-            body["step"],
-            action,
-            body["result"],
-            of_data(data),
-            pre,
-            self._masked,
-            body["reason"],
-            tuple([Effect(it.declared.kind, it.declared.labels, it.declared.risk, it.verdict) for it in taken.effects])
-            if taken.effects
-            else (),
-            tuple([name for name, check in disclosed if not check.admits(data[name])]) if disclosed else (),
+            body["step"], action, body["result"], of_data(data), pre, self._masked, body["reason"], effects, outside
         )

@@ -23,17 +23,19 @@ class Masks:
     """Of one export. Whatever is not plainly a member of a finite type becomes a token."""
 
     def __init__(self) -> None:
-        salt = secrets.token_bytes(32)
+        salted = hmac.new(secrets.token_bytes(32), digestmod="sha256")
 
         def token(value: Value) -> str:
-            return "t:" + hmac.digest(salt, _encode(value), "sha256")[:_TOKEN_BYTES].hex()
+            keyed = salted.copy()
+            keyed.update(_encode(value))
+            return "t:" + keyed.digest()[:_TOKEN_BYTES].hex()
 
         self._of_any, self.of_text = token, lru_cache(4096)(token)
 
     def token(self, value: Value) -> str | None:
-        if value is None:
-            return None
-        return self.of_text(value) if type(value) is str else self._of_any(value)
+        if type(value) is str:
+            return self.of_text(value)
+        return None if value is None else self._of_any(value)
 
     def of_places(self, places: Iterable[Field | Parameter]) -> Mask:
         """For a state, or the data of an action."""

@@ -61,11 +61,12 @@ class _LongSteps(Sequence[Step]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return tuple(self)[index]
-        index = range(len(self))[index]
-        for count, packed in self._lines:
-            if index < count:
-                return _unpacked(packed)[index]
+        index, lines = range(len(self))[index], iter(self._lines)
+        count, packed = next(lines)
+        while index >= count:
             index -= count
+            count, packed = next(lines)
+        return _unpacked(packed)[index]
 
 
 def _unpacked(packed: bytes) -> tuple[Step, ...]:

@@ -15,6 +15,8 @@ Body = dict[str, Any]
 
 # For whole numbers, and keys that are poly's names, this writes the canonical JSON of RFC 8785.
 _encoder = msgspec.json.Encoder(order="sorted")
+_encode_in_order = msgspec.json.Encoder().encode
+_decode_body = msgspec.json.Decoder(Body).decode
 
 
 def json_text(value: Any) -> str:
@@ -34,13 +36,24 @@ class Event(NamedTuple):
     hash: str
 
     def read(self) -> Body:
-        return msgspec.json.decode(self.body, type=Body)
+        return _decode_body(self.body)
+
+
+class _Hashed(msgspec.Struct, gc=False):
+    """The fields are in canonical order, which saves sorting them for each event."""
+
+    at: int
+    body: msgspec.Raw
+    kind: str
+    prev: str | None
+    run: str
+    seq: int
+    v: int
 
 
 def hash_of(v: int, run: str, seq: int, kind: str, at: int, body: str, prev: str | None) -> str:
     """The body goes in as it is stored, so that even a change of its spacing shows."""
-    rest = {"v": v, "run": run, "seq": seq, "kind": kind, "at": at, "body": msgspec.Raw(body), "prev": prev}
-    return digest_of_bytes(_encoder.encode(rest))
+    return digest_of_bytes(_encode_in_order(_Hashed(at, msgspec.Raw(body), kind, prev, run, seq, v)))
 
 
 def once_key(via: str, action_id: str) -> str:

@@ -20,6 +20,7 @@ from polynb.trust.keys import Signer, verifies
 
 _runs, _heads, _events = schema.runs.c, schema.heads.c, schema.events.c
 _ADOPTED = "adopted"
+_EVENT_FORMS = [(int, str, int, str, int, str, prev, str) for prev in (str, type(None))]
 
 
 def head_digest(store_id: str, run: str, seq: int, hash_: str) -> str:
@@ -127,8 +128,9 @@ def _follow(connection: Connection, store_id: str, run: str, signed: tuple[int, 
 
 def broken_link(event: Event, last_seq: int, last_hash: str | None, store_id: str) -> str | None:
     """Why `event` is not the one after `last_seq`, in words that follow "event N"."""
+    if tuple(map(type, event)) not in _EVENT_FORMS:
+        return "is not of an event's form"
     try:
-        msgspec.convert(tuple(event), Event)
         if event.seq != last_seq + 1:
             return f"is missing: the next that the chain has is numbered {event.seq}"
         if hash_of(*event[:-1]) != event.hash:

@@ -15,6 +15,7 @@ from statistics import median
 import psutil
 
 from tests.bench.copies import copies, engine_alone
+from tests.bench.learning import exports
 from tests.bench.measuring import POLY, PROGRAMS, measure, rerun_cell, run_poly, run_spin
 from tests.bench.pictures import first_output, pictured_programs
 from tests.bench.tables import tables
@@ -22,7 +23,7 @@ from tests.support.known_answers import ROOT, read_header
 
 LARGE = ("commit-9", "exchange", "railway", "copies-7")
 SMALL = ("expense", "turnstile", "cell")
-NAMES = (*LARGE, *SMALL, "copies", "scaling", "pictures", "tables", "steps", "journal", "editing")
+NAMES = (*LARGE, *SMALL, "copies", "scaling", "pictures", "tables", "steps", "journal", "learning", "editing")
 TURNSTILE = ROOT / "examples" / "hello.poly"
 REPEATS = 5
 PICTURE_REPEATS = 3
@@ -148,6 +149,12 @@ def time_journal():
         row(*cells)
 
 
+def time_learning():
+    heading("Steps", "Steps an episode", "Export CPU s", "Mine CPU s", "Wall s", "CPU µs a step", "Peak MiB")
+    for cells in exports():
+        row(*cells)
+
+
 def time_editing():
     from tests.bench.editing import EDITS, edits
 
@@ -186,6 +193,8 @@ def main():
         time_steps()
     if "journal" in names:
         time_journal()
+    if "learning" in names:
+        time_learning()
     if "editing" in names:
         time_editing()
 

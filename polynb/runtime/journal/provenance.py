@@ -20,17 +20,21 @@ class Provenance:
     def __init__(self, builds: Builds, tally: Tally) -> None:
         self._builds, self._tally = builds, tally
         self._machine = self._certificate = ""
+        self._completes_none: set[str] = set()  # the actions that no decision has, under this certificate
         self._decided: tuple[Event, Body] | None = None  # until its completion, which commits with it
         self._escalated: dict[str, str] = {}  # the hash of each waiting intent's verdict
         self._approved: set[str] = set()
 
     def read(self, event: Event, body: Body) -> None:
-        if "certificate" in body:
+        if "certificate" in body and (body["certificate"] != self._certificate or not self._certificate):
             self._builds(body["certificate"])
-            self._certificate = body["certificate"]
+            self._certificate, self._completes_none = body["certificate"], set()
         match event.kind, body.get("what"):
+            case "step", _:
+                if self._decided or body["action"] not in self._completes_none:
+                    self._step(event, body)
             case "observation", "created":
-                self._machine = body["machine"]
+                self._machine, self._completes_none = body["machine"], set()
             case "observation", "approval":
                 self._approval(event, body)
             case "observation", "grant-move" if body["action"] == "Revoke":
@@ -44,8 +48,6 @@ class Provenance:
             case "decision", _:
                 self.end()
                 self._decided = None if next_intent(body) else (event, body)
-            case "step", _:
-                self._step(event, body)
 
     def end(self) -> None:
         if self._decided:
@@ -75,7 +77,9 @@ class Provenance:
         self.end()
         machine = running.machine
         asked = next((each for each in machine.decisions if any(its.action == action for its in each.outcomes)), None)
-        if asked and step["via"] in ("host", "outcome"):
+        if asked is None:
+            self._completes_none.add(action)
+        elif step["via"] in ("host", "outcome"):
             shared = any(its.action == action for each in machine.effects for its in each.outcomes)
             if step["via"] == "host" or not shared:
                 self._unfounded(event, f"`{action}` completes `{asked.name}`, and no answer is recorded", step["step"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 import msgspec
@@ -42,8 +42,11 @@ class Row(NamedTuple):
 @contextmanager
 def rows(connection: Connection, *order: Any) -> Iterator[Iterator[Row]]:
     """SQLite's driver fetches one row at a time, so an unreadable one is met right after the row before it."""
-    with connection.execute(_ROWS.order_by(*order)) as found:
-        yield (Row(Event(*row[:-3]), *row[-3:]) for row in found)
+    # Straight from the driver, and past the constructors: wrapping a row cost more than hashing it.
+    made: Any = tuple.__new__
+    with closing(connection.connection.cursor()) as cursor:
+        cursor.execute(str(_ROWS.order_by(*order).compile(dialect=connection.dialect)))
+        yield (made(Row, (made(Event, row[:-3]), *row[-3:])) for row in iter(cursor.fetchone, None))
 
 
 @contextmanager

@@ -93,7 +93,7 @@ class _Verifying:
         seq, hash_, position, counts = -1, None, None, self._tally.counts
         for row in chain:
             event = row.event
-            self._last[:] = [event]
+            self._last[:] = (event,)
             if fault := broken_link(event, seq, hash_, self._store_id):
                 raise _Broken(f"the event {fault}", seq + 1)
             if position is not None and row.position < position:
