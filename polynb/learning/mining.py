@@ -34,7 +34,8 @@ def mine_file(traces: Path, out: Path | None, *, synthetic: bool) -> Mined:
 
 def mine_episodes(header: Header, episodes: Iterable[Episode], *, synthetic: bool = False) -> Mined:
     tallies, gapped, traces = _tallied(header, episodes)
-    candidates, thin = [], []
+    candidates: list[Candidate] = []
+    thin: list[str] = []
     for machine, tally in sorted(tallies.items()):
         thin += _thin(machine, tally)
         for family, bindings, (holding, failing) in _rules(tally):

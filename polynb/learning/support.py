@@ -5,6 +5,7 @@ A run is the kinds of its intents in order, those of one step in statement order
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
@@ -30,17 +31,5 @@ def places_of(kinds: Iterable[str]) -> dict[str, list[int]]:
 
 def split_at_first(xs: Sequence[int], ys: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
     """The places of X that come after a Y, and those that do not."""
-    early = [place for place in xs if not ys or place < ys[0]]
-    return xs[len(early) :], early
-
-
-def at_most_one(runs: Iterable[Sequence[str]], x: str) -> Support:
-    """Of the runs with X, those with one only."""
-    counts = [count for run in runs if (count := run.count(x))]
-    return Support(counts.count(1), len(counts))
-
-
-def before(runs: Iterable[Sequence[str]], y: str, x: str) -> Support:
-    """Of the emissions of X, those after a Y."""
-    splits = [split_at_first(places.get(x, ()), places.get(y, ())) for places in map(places_of, runs)]
-    return Support(sum(len(late) for late, _ in splits), sum(len(late) + len(early) for late, early in splits))
+    early = bisect(xs, ys[0]) if ys else len(xs)
+    return xs[early:], xs[:early]

@@ -97,10 +97,11 @@ class KindTally:
         self.emissions.add(len(xs), xs, weight, origin)
         self.episodes.add(1, xs, weight, origin)
         self.once[len(xs) != 1].add(1, xs, weight, origin)
-        for y, sides in self.after.items():
+        for y, (holding, failing) in self.after.items():
             ys = places.get(y, [])
-            for side, part in zip(sides, split_at_first(xs, ys), strict=True):
-                side.add(len(part), part, weight, origin)
+            late, early = split_at_first(xs, ys)
+            holding.add(len(late), late, weight, origin)
+            failing.add(len(early), early, weight, origin)
             self.matched[y][len(xs) != len(ys)].add(1, xs + ys, weight, origin)
         for column, tally in enumerate(self.fields.values()):
             tally.add(((shape[place][1][column], place) for place in xs), weight, origin)

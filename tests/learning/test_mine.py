@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import polynb
 from polynb import learn
-from polynb.learning import support, tallies
+from polynb.learning import tallies
 from polynb.learning.episodes import Machine
 from polynb.learning.families import rule_of
 from polynb.learning.traces import write_traces
@@ -98,12 +98,6 @@ def test_gapped_episodes_are_skipped_and_counted():
     found = mined([*episodes([GOOD] * 5), *(episode(n, [["pay", "pay"]], gapped=True) for n in range(5, 50))])
     assert supports(found.candidates) == dict.fromkeys([ONCE, PRIOR, HELD, MATCHED], (5, 5))
     assert (found.episodes, found.gapped, found.thin) == (5, 45, ())
-
-
-def test_the_shared_counts_read_a_run_as_mining_does():
-    runs = [["a", "x"], ["x", "a", "x"], ["a"], ["x"]]
-    assert support.at_most_one(runs, "x") == support.Support(2, 3)
-    assert support.before(runs, "a", "x") == support.Support(2, 4)
 
 
 @pytest.fixture
