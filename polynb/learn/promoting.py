@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,9 +14,9 @@ from polynb.learn.mining import candidates_of
 from polynb.learning.candidates import find_candidate
 from polynb.learning.promotions import FOLDER
 from polynb.learning.rule_text import read_rule
-from polynb.program.checking import for_the_author
 from polynb.program.limits import BadArgument, options_from
 from polynb.program.report import Diagnostic, Report
+from polynb.program.rewording import reworded
 from polynb.trust.files import read_text
 from polynb.trust.home import Folder
 from polynb.trust.manifest import find_manifest
@@ -32,9 +33,10 @@ class Promotion:
     `steps` are what admission will now ask for.
     """
 
-    def __init__(self, trial: promoting.Trial, options: Options) -> None:
+    def __init__(self, trial: promoting.Trial) -> None:
         self._trial, entry = trial, trial.entry
-        checked = for_the_author(trial.report, trial.project.documents, trial.compilation, options)
+        # It offers no fixes: they would be for a text that no file holds.
+        checked = reworded(trial.report, [each.label for each in trial.project.documents if each.embedded])
         self.report = Report(checked, trial.project, None, lambda: False)
         against = {(each.id, each.code, each.span) for each in trial.objection.entries} if trial.objection else set()
         self.findings: tuple[Diagnostic, ...] = tuple(
@@ -48,8 +50,11 @@ class Promotion:
         return self._trial.objection is None
 
     def __str__(self) -> str:
+        return self._text(self.findings)
+
+    def _text(self, findings: Sequence[Diagnostic]) -> str:
         lines = [f"{'PROMOTED' if self else 'NOT PROMOTED'}  {visible(self.why)}", *self._sequel()]
-        return "\n\n".join(["\n".join(lines), *map(str, self.findings)])
+        return "\n\n".join(["\n".join(lines), *map(str, findings)])
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, object]:
         from polynb.learn.outcome import Shown
@@ -107,7 +112,7 @@ def promotion(
         raise BadArgument("scope", scope, "the name of a scope")
     refined = _refined(refine, reason)
     candidate = find_candidate(candidates_of(candidates)._mined.candidates, id_)
-    return Promotion(promoting.promote(find_manifest(project, anchor), candidate, scope, refined, options), options)
+    return Promotion(promoting.promote(find_manifest(project, anchor), candidate, scope, refined, options))
 
 
 def _refined(refine: Folder | None, reason: str | None) -> promoting.Refined | None:

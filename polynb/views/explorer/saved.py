@@ -11,6 +11,7 @@ import msgspec
 
 from polynb.checker.report import Json
 from polynb.project.document import Document
+from polynb.views.explorer.board import Board, Outcome
 from polynb.views.explorer.changes import Path
 from polynb.views.explorer.fixes import Fix
 from polynb.views.explorer.part import Part
@@ -297,6 +298,8 @@ class View(Part, frozen=True):
     remarks: tuple[str, ...] = ()
     simulator: Simulator | None = None
     review: Review | None = None
+    board: Board | None = None
+    promotion: Outcome | None = None
 
 
 def source_of(document: Document, lines: Sequence[str], kept: Iterable[int]) -> Source:

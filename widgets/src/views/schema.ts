@@ -1,6 +1,7 @@
 // Reads version 1 of the saved form (polynb/views/explorer/saved.py). A notebook may hold anything, so every value is
 // checked here, and the views rely on the types. Unknown fields are ignored, which lets later releases add some.
 
+import { board, outcome } from './board/schema';
 import { count, fail, flag, isObject, key, list, maybe, or, type Reader, record, state, text, tuple, value, whole, words } from './readers';
 import { review } from './review/schema';
 import { simulator } from './simulator/schema';
@@ -165,7 +166,9 @@ const view = record({
   policies: list(policy),
   remarks: list(text),
   simulator: maybe(simulator),
-  review: maybe(review)
+  review: maybe(review),
+  board: maybe(board),
+  promotion: maybe(outcome)
 });
 
 export type Refusal = ReturnType<typeof refusal>;

@@ -1,11 +1,13 @@
 // A whole output, from its saved form.
 
+import { outcomeView } from './board/status';
+import { boardView } from './board/view';
 import { counted, h, isForTyping, prose } from './dom';
 import { entryView, witnessedView } from './entry';
 import { explorerView } from './explorer';
 import { fixesView } from './fixes';
 import { flowView } from './flow';
-import { failureText, type Kernel } from './kernel';
+import { failureText, Kernel } from './kernel';
 import { policyView } from './policy';
 import { reviewView } from './review/view';
 import { type Entry, readView, type View } from './schema';
@@ -31,6 +33,9 @@ export function render(payload: unknown, plain: string, kernel: Kernel): HTMLEle
 function contents(view: View, kernel: Kernel, orMessage: (build: () => HTMLElement) => HTMLElement): HTMLElement {
   if (view.simulator) return simulatorView(view.simulator, kernel);
   if (view.review) return reviewView(view, view.review, kernel, orMessage);
+  if (view.board) return boardView(view.board, kernel, inner => orMessage(() => contents(readView({ version: 1, view: inner }), kernel, orMessage)));
+  // A promotion's check is of a text that was never written, so no kernel knows its states.
+  if (view.promotion) kernel = new Kernel('To see it, put the rule in the program and check that.');
   const witnessed = view.machines.map((_, index) => view.entries.filter(entry => entry.trace && entry.machine === index));
   const leading = witnessed.map(entries => entries.find(entry => entry.severity === 'finding') ?? entries[0]);
   const ofEntry = (entry: Entry) => {
@@ -39,7 +44,7 @@ function contents(view: View, kernel: Kernel, orMessage: (build: () => HTMLEleme
     if (!machine) return entryView(entry, fixes);
     return witnessedView(entry, leading.includes(entry), () => orMessage(() => explorerView(view, machine, entry, kernel)), fixes);
   };
-  const element = h('div', 'pn-stack', view.verdict && verdictView(view.verdict), view.comparison && comparisonView(view.comparison));
+  const element = h('div', 'pn-stack', view.promotion && outcomeView(view.promotion), view.verdict && verdictView(view.verdict), view.comparison && comparisonView(view.comparison));
   for (const entry of view.entries) element.append(ofEntry(entry));
   if (view.moreEntries) element.append(h('div', 'pn-quiet', `and ${counted(view.moreEntries, 'other')}; print the report to see all`));
   // A finding with a path shows the flow with its witness.

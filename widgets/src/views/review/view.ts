@@ -6,11 +6,12 @@ import { explanation } from '../entry';
 import { explorerView } from '../explorer';
 import { type Apply, fixesView, say, sayOutcome } from '../fixes';
 import { failureText, type Kernel, MIME } from '../kernel';
+import { Listbox, refocus } from '../listbox';
 import { fail } from '../readers';
 import { type Entry, readView, type View } from '../schema';
 import { testView } from '../test-file';
 import { comparisonView, verdictView } from '../verdict';
-import { ItemList, progressView, statusView } from './list';
+import { itemCells, progressView, statusView } from './list';
 import { itemsWith, NoteForm, notesView, union } from './notes';
 import { type Item, type Reply, reply, type Review } from './schema';
 
@@ -33,7 +34,7 @@ export function reviewView(first: View, firstReview: Review, kernel: Kernel, orM
   const tests = h('div', 'pn-fields pn-review-export');
   const said = set(h('div', 'pn-said'), { role: 'status' });
   const form = new NoteForm(review.reviewer, kind => attempt(item => write(item, kind), inNotebook() === null));
-  const list = new ItemList(item => {
+  const list = new Listbox<Item>('Findings', itemCells, item => {
     fill(said);
     draw(item.id);
   });
@@ -174,11 +175,7 @@ export function reviewView(first: View, firstReview: Review, kernel: Kernel, orM
     form.element.hidden = !kernel.ask && !inNotebook();
     fill(where, ...prose(review.keptWords));
     fill(acceptance, ...acceptanceView(chosen));
-    if (held && !(frame.contains(active) && active?.getClientRects().length)) {
-      // Left on the page's body, the focus would hand the next key to the notebook.
-      const same = [...frame.querySelectorAll<HTMLElement>('[data-key]')].find(each => each.dataset.key === active?.getAttribute('data-key'));
-      (same ?? list.element).focus({ preventScroll: true });
-    }
+    if (held) refocus(frame, active, list.element);
   }
 
   kernel.follow(() => {
