@@ -20,7 +20,7 @@ from polynb.compiler import Compilation, Source, compile_sources
 from polynb.diagnostics import Code, Severity
 from polynb.learning import adjudications, placing, promotion_files, rule_text
 from polynb.learning.candidates import Candidate, require_genuine
-from polynb.learning.promotions import FOLDER, Entry, Refinement, entry_file, read_entry
+from polynb.learning.promotions import FOLDER, Entry, Refinement, entry_file, holders, read_entry
 from polynb.model.modules import Model
 from polynb.project import Document, Project, load
 from polynb.trust.anchor import Anchor
@@ -82,7 +82,7 @@ def promote(
 
     after, options = _compiled(changed), replace(options, reference="full")
     report = checker.check(after, options).report
-    trial = Trial(entry, changed, after, report, _objection(entry, report, changed, before, options))
+    trial = Trial(entry, changed, after, report, _objection(entry, report, changed, before, after, options))
     if trial.objection:
         return trial
     if not entry.stands_in(after):
@@ -150,14 +150,16 @@ def _with_rule(
 
 
 def _objection(
-    entry: Entry, report: plain.Report, project: Project, before: Compilation, options: Options
+    entry: Entry, report: plain.Report, project: Project, before: Compilation, after: Compilation, options: Options
 ) -> Objection | None:
-    name, (module, _, machine) = entry.rule.name, entry.candidate.bindings["machine"].rpartition(".")
+    name, (_, found) = entry.rule.name, holders(after, entry.candidate, entry.scope)
+    holder = next((each.name.text for each in found if rule_text.named([each], name)), None)
     home = next(each for each in report.files if sources.within_project(each.file, project) == entry.file)
 
     def is_own(each: plain.Entry) -> bool:
-        there = each.stage == "policy" if entry.scope is not None else each.machine in (machine, f"{module}.{machine}")
-        return there and each.property == name
+        if entry.scope is not None:
+            return each.property == f"{holder}.{name}"
+        return (each.machine, each.property) == (holder, name)
 
     if errors := tuple(_entries(report, Severity.ERROR)):
         return Objection(f"the program is refused with `{name}` in it", errors)
@@ -171,7 +173,7 @@ def _objection(
             if any(each.code is Code.UNDISCHARGEABLE_MANDATE for each in new):
                 return Objection(f"with `{name}`, the policy may be left unable to finish", new)
             return Objection(f"`{name}` brings a new finding", new)
-    if vacuous := next((each for each in home.vacuous if each.property == name), None):
+    if vacuous := next((each for each in home.vacuous if (each.subject, each.property) == (holder, name)), None):
         return Objection(f"`{name}` is vacuous, as it was never tested: {vacuous.condition}")
     if idle := tuple(filter(is_own, home.warnings)):
         return Objection(f"`{name}` is vacuous, or does not act as it reads", idle)

@@ -98,6 +98,7 @@ def test_what_is_not_proved_is_not_promoted(shop):
     for word, result in results:
         assert not result
         assert word in result.why
+    assert "fix:" not in str(shop.refine("once", "step property up: drafts' >= drafts"))
     assert shop.files() == before
 
 

@@ -10,10 +10,10 @@ import pytest
 from polynb import Program, Refusal, learn
 from polynb.learning.adjudications import adjudication_file, subject
 from polynb.learning.promotions import read_entry
-from polynb.trust.anchoring import anchor_keyrings, sign_keyrings
+from polynb.trust.anchoring import anchor_keyrings
 from polynb.trust.founding import keygen
 from polynb.trust.keyfiles import private_key, public_pem
-from polynb.trust.keyrings import require_anchor
+from polynb.trust.keyrings import require_anchor, sign_keyrings
 from polynb.trust.keys import Signer
 from polynb.trust.manifest import read_manifest
 from polynb.trust.people import now
@@ -140,7 +140,7 @@ def test_production_takes_no_synthetic_evidence(tmp_path):
 def test_the_whole_road_from_a_journal_to_a_certificate_that_loads(tmp_path):
     site = learning.run_orders(learning.shop(tmp_path), [learning.USUAL] * 6)
     where = {"project": site.root, "anchor": site.anchor}
-    learn.export_traces(tmp_path / "traces.jsonl", **where)
+    learn.export_traces(tmp_path / "traces.jsonl", project=site.root)
     candidates = learn.mine(tmp_path / "traces.jsonl")
     [rule] = [each for each in candidates if 'before("charge", "ship")' in (each.source or "")]
     learn.adjudicate(rule.id, candidates, "real", **where)
