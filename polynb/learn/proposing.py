@@ -90,9 +90,11 @@ def propose(
 def _run_sessions(store: Place, project: Place | None) -> list[Session]:
     from polynb.admission.auditing import audited
     from polynb.runtime.errors import StoreError
+    from polynb.trust.manifest import find_manifest
 
+    root = find_manifest(None if project is None else Path(project)).root
     try:
-        with audited(store, None, None, None, project) as (opened, builds):
+        with audited(store, None, None, None, root) as (opened, builds):
             return store_sessions(opened, builds)
     except StoreError as error:
         raise Refusal(str(error)) from error
