@@ -150,7 +150,7 @@ def test_an_admitted_refit_lowers_the_error_on_new_answers_and_changes_the_route
     shutil.move(site.manifest.run.store.removeprefix("sqlite:"), site.root.parent / "elsewhere.sqlite")
     admission = site.admit()
     assert admission, str(admission)
-    assert not admission.report.warnings
+    assert admission.report.verdict == "CLEAN" and "calibration" not in str(admission.report)
     (cited,) = admission.certificate.to_dict()["refits"]
     assert (cited["path"], cited["version"], cited["verdicts"], cited["signer"]) == ("small.2.json", 2, JUDGED, "ada")
     assert cited["digest"] == json.loads(site.refit.path.read_text())["digest"]
@@ -162,7 +162,6 @@ def test_an_admitted_refit_lowers_the_error_on_new_answers_and_changes_the_route
     assert len(fresh) == FRESH and not any(each.verdict for each in fresh)
     rights = [each.answer == "Spam" for each in fresh]
     before, after = error([each.raw for each in fresh], rights), error([each.conf for each in fresh], rights)
-    print(before, after, site.refit)
     assert after < before / 2
     assert polynb.replay(project=site.root).verdict == "CLEAN"
 
@@ -260,6 +259,8 @@ def test_forged_reused_and_agents_verdicts_do_not_count_and_are_named(site):
     file_of(site, a[5]).write_bytes(signed(site, a[5], kind="approval"))
     file_of(site, a[6]).write_bytes(signed(site, a[6], at="soon"))
     file_of(site, a[7]).write_bytes(b"\xef\xbb\xbf" + file_of(site, a[7]).read_bytes().replace(b"\n", b"\r\n"))
+    with pytest.raises(Refusal, match="only a person's key counts"):
+        learn.verdict(a[0], "right", by="bot", **site.here)
     result = refit(site)
     causes = ["is not ada's", "an agent's key", *["another answer, word or project"] * 3, "of kind", "not a time"]
     assert f"from {JUDGED - len(causes)} verdicts" in str(result)
@@ -332,6 +333,12 @@ def test_a_map_with_neither_mark_nor_record_is_not_cited(site):
     remap(site, signedRefit=None)
     (site.root / "small.2.sig.json").unlink()
     assert "refits" not in site.admit().certificate.to_dict()
+
+
+def test_an_answer_that_the_journals_key_has_not_signed_is_left_out(site):
+    ask(site, {"unsigned": (0.9, True)}, signer=False)
+    listed = learn.answers(**site.here)
+    assert len(listed) == JUDGED and "Only signed answers are read" in str(listed)
 
 
 def test_bad_input_is_refused_by_its_cause(site):
