@@ -3,7 +3,7 @@
 from typing import TypedDict
 
 from polynb.commands.outputs.admitting import Step
-from polynb.commands.outputs.report import Checked
+from polynb.commands.outputs.report import CheckedProject
 
 
 class Promoted(TypedDict):
@@ -17,4 +17,4 @@ class Promoted(TypedDict):
     why: str
     findings: list[str]
     steps: list[Step]
-    report: Checked
+    report: CheckedProject
