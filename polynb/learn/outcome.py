@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _DISPLAYED_STEPS = 40
 _MOST_STATES = 20_000
-_RECORD = re.compile(r"(// promoted:.*sha256:)[0-9a-f]+")
+_RECORD = re.compile(r"(// promoted: candidate \w+, record )[0-9a-f]+")
 
 
 class Shown:

@@ -1,7 +1,6 @@
 """What the board holds, and what its buttons do, with no browser."""
 
 import json
-import re
 
 import msgspec
 import pytest
@@ -76,8 +75,7 @@ def test_the_buttons_sign_and_promote(mined):
     assert "Ship()" in alone["text/html"]
     assert entry["place"].startswith("shop.poly:")
     assert site.root.parent.name not in json.dumps(alone)
-    assert "// promoted:" in json.dumps(alone)
-    assert not re.search("[0-9a-f]{32}", json.dumps(alone))
+    assert f"// promoted: candidate {once}, record …" in card["outcome"]
 
     record = site.root / "adjudications" / f"{first}.json"
     record.write_text(record.read_text().replace('"real"', '"defer"'))

@@ -15,6 +15,13 @@ import { storyView } from './story';
 const NO_KERNEL = 'That needs a kernel: run the notebook.';
 const WORDS = { real: 'Real', spurious: 'Spurious', defer: 'Defer' };
 
+function prospectOf({ source, status, word }: Card): string {
+  if (!source) return 'No property or policy can state a rule of this family.';
+  if (status === 'promoted') return 'It is in the source.';
+  if (status === 'refuted') return 'No. Mend the program and promote again, or change your word.';
+  return word === 'real' ? 'The project is checked with the rule in it, and is changed only if that passes.' : 'Only a rule that is signed as real can be promoted.';
+}
+
 /** `nested` draws the encoded view of a promotion. */
 export function boardView(first: Board, kernel: Kernel, nested: (view: string) => HTMLElement): HTMLElement {
   let board = first;
@@ -94,15 +101,8 @@ export function boardView(first: Board, kernel: Kernel, nested: (view: string) =
     const scope = card.scopes.length > 0;
     const able = card.source !== '' && card.word === 'real' && card.status !== 'promoted';
     const promote = asking(card, 'Promote', () => ({ method: 'promote', scope: scope ? scopes.value : null }), 'pn-primary');
-    const words = !card.source
-      ? 'No property or policy can state a rule of this family.'
-      : card.status === 'promoted'
-        ? 'It is in the source.'
-        : able
-          ? 'The rule goes into the source, and stays only if the checker proves it.'
-          : 'Only a rule that is signed as real can be promoted.';
     const buttons = able && h('div', 'pn-fields', promote, scope && h('label', 'pn-field', 'Into scope', scopes));
-    return h('div', 'pn-review-pane', h('div', 'pn-label', 'Does the program keep it?'), buttons, h('div', 'pn-quiet pn-review-small', words));
+    return h('div', 'pn-review-pane', h('div', 'pn-label', 'Does the program keep it?'), buttons, h('div', 'pn-quiet pn-review-small', prospectOf(card)));
   }
 
   function outcomeOf({ id, outcome: view }: Card): HTMLElement | null {
