@@ -6,6 +6,7 @@ import json
 import os
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,15 +21,26 @@ from polynb.compiler import Compilation, Source, compile_sources
 from polynb.diagnostics import Code, Severity
 from polynb.learning import adjudications, placing, promotion_files, rule_text
 from polynb.learning.candidates import Candidate, require_genuine
-from polynb.learning.promotions import FOLDER, Entry, Refinement, entry_file, holders, read_entry
+from polynb.learning.promotions import (
+    FOLDER,
+    Entry,
+    Refinement,
+    entry_file,
+    holders,
+    read_entry,
+    refinement_subject,
+    refiner,
+)
 from polynb.model.modules import Model
 from polynb.project import Document, Project, load
 from polynb.trust.anchor import Anchor
 from polynb.trust.errors import Refusal, within
 from polynb.trust.files import MEGABYTE, json_bytes
-from polynb.trust.keyrings import require_anchor
+from polynb.trust.home import Folder
+from polynb.trust.keyrings import anchored, require_anchor
 from polynb.trust.manifest import Manifest
-from polynb.trust.records import Record
+from polynb.trust.people import now, person_signer
+from polynb.trust.records import Record, sign
 
 _UNSIGNED = Code.PROMOTION_NOT_SIGNED
 
@@ -36,6 +48,8 @@ _UNSIGNED = Code.PROMOTION_NOT_SIGNED
 class Refined(NamedTuple):
     rule: rule_text.Rule
     reason: str
+    by: str | None
+    key: Folder | None
 
 
 class Objection(NamedTuple):
@@ -72,11 +86,13 @@ def promote(
     scope = placing.scope_for(model, candidate, rule, scope)
     label = placing.home_of(before, candidate, scope).source.file
     file, text = sources.within_project(label, project), rule.text if refined else candidate.source
-    refinement = Refinement(refined.reason, candidate.source) if refined else None
-    entry = Entry("polynb.promotion", 1, file, scope, text, refinement, record, candidate)
+    entry = Entry("polynb.promotion", 1, file, scope, text, None, record, candidate)
+    earlier = _earlier(manifest, entry, before)
+    if refined:
+        signed = _sign_refinement(manifest, anchor or anchored(manifest), entry, refined, earlier)
+        entry = replace(entry, refinement=Refinement(refined.reason, candidate.source, signed))
     if len(json_bytes(entry)) > MEGABYTE:
         raise Refusal("the rule and its reason pass the limit of 1 MB for a promotion's entry")
-    earlier = _earlier(manifest, entry, before)
     home = next(each for each in project.documents if each.label == label)
     changed, content = _with_rule(project, home, contents[file], before, entry)
 
@@ -107,6 +123,19 @@ def _record(manifest: Manifest, anchor: Anchor | None, candidate: Candidate) -> 
             f"{said.person.name} said `{said.word}` of {candidate.id}; only a real rule is promoted", _UNSIGNED
         )
     return said.record
+
+
+def _sign_refinement(
+    manifest: Manifest, anchor: Anchor, entry: Entry, refined: Refined, earlier: Entry | None
+) -> Record:
+    """The same person's earlier record of the same words is kept, so that promoting again changes nothing."""
+    signer = person_signer(manifest, refined.by, refined.key)
+    subject = refinement_subject(anchor.id, entry.candidate, entry.scope, entry.text, refined.reason)
+    if earlier and earlier.refinement and (kept := earlier.refinement.record):
+        with suppress(Refusal):
+            if refiner(manifest, anchor, earlier) and (kept.subject, kept.by) == (subject, signer.key_id):
+                return kept
+    return sign("refinement", subject, signer, now())
 
 
 def _compiled(project: Project) -> Compilation:

@@ -17,6 +17,7 @@ from polynb.learning.rule_text import read_rule
 from polynb.program.limits import BadArgument, options_from
 from polynb.program.report import Diagnostic, Report
 from polynb.program.rewording import reworded
+from polynb.trust.errors import Refusal
 from polynb.trust.files import read_text
 from polynb.trust.home import Folder
 from polynb.trust.manifest import find_manifest
@@ -82,6 +83,8 @@ def promote(
     scope: str | None = None,
     refine: Folder | None = None,
     reason: str | None = None,
+    by: str | None = None,
+    key: Folder | None = None,
     project: Folder | None = None,
     anchor: Folder | None = None,
     max_states: int | str | None = None,
@@ -91,17 +94,17 @@ def promote(
     """Puts the candidate's rule in its machine, or in the policy of `scope`, if the whole project then checks.
 
     `refine` is a file with your own property or obligation, which goes in instead, for the `reason` that you give.
+    A person signs both: `by` and `key` are as for `adjudicate`.
     """
     options = options_from(max_states=max_states, timeout=timeout, max_memory=max_memory)
-    return promotion(id, candidates, scope, refine, reason, project, anchor, options)
+    return promotion(id, candidates, scope, refinement(refine, reason, by, key), project, anchor, options)
 
 
 def promotion(
     id_: str,
     candidates: Candidates | Folder,
     scope: str | None,
-    refine: Folder | None,
-    reason: str | None,
+    refined: promoting.Refined | None,
     project: Folder | None,
     anchor: Folder | None,
     options: Options,
@@ -110,19 +113,22 @@ def promotion(
         raise TypeError(f"id must be a str, such as `candidate.id`, not {id_!r:.80}")
     if scope is not None and not (isinstance(scope, str) and scope.isprintable() and scope):
         raise BadArgument("scope", scope, "the name of a scope")
-    refined = _refined(refine, reason)
     candidate = find_candidate(candidates_of(candidates)._mined.candidates, id_)
     return Promotion(promoting.promote(find_manifest(project, anchor), candidate, scope, refined, options))
 
 
-def _refined(refine: Folder | None, reason: str | None) -> promoting.Refined | None:
+def refinement(
+    refine: Folder | None, reason: str | None, by: str | None, key: Folder | None
+) -> promoting.Refined | None:
     if refine is None:
         if reason is not None:
             raise BadArgument("reason", reason, "left out when nothing is refined")
+        if by is not None or key is not None:
+            raise Refusal("promote signs only a refinement, so it takes no signer or key when nothing is refined")
         return None
     if not isinstance(refine, str | os.PathLike):
         raise TypeError(f"refine must be the path of a file, not {refine!r:.80}")
     words = " ".join(reason.split()) if isinstance(reason, str) else ""
     if not (words and words.isprintable()):
         raise BadArgument("reason", reason, "words that say why the rule is refined")
-    return promoting.Refined(read_rule(read_text(Path(refine)), refine), words)
+    return promoting.Refined(read_rule(read_text(Path(refine)), refine), words, by, key)

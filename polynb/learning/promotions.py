@@ -29,6 +29,7 @@ _UNSIGNED = Code.PROMOTION_NOT_SIGNED
 class Refinement(Struct, frozen=True, forbid_unknown_fields=True):
     reason: str
     mined: str
+    record: Record | None = None  # admission refuses a refinement with none
 
 
 class Entry(Struct, frozen=True, forbid_unknown_fields=True):
@@ -60,6 +61,24 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True):
         rule, (_, found) = self.rule, holders(compilation, self.candidate, self.scope)
         written = named(found, rule.name)
         return written is not None and rule.is_same(written)
+
+
+def refinement_subject(anchor_id: str, candidate: Candidate, scope: str | None, text: str, reason: str) -> str:
+    return digest({"anchor": anchor_id, "candidate": candidate.digest, "scope": scope, "text": text, "reason": reason})
+
+
+def refiner(manifest: Manifest, anchor: Anchor | None, entry: Entry) -> Member | None:
+    """Who signed the refinement, or None if there is none. The adjudication covers only the mined text."""
+    if (refinement := entry.refinement) is None:
+        return None
+    with within("its refinement does not count"):
+        if refinement.record is None:
+            raise Refusal("nobody has signed it; promote it again with `--refine`")
+        person = signatory(refinement.record, "refinement", manifest.rings)
+        covered = entry.candidate, entry.scope, entry.text, refinement.reason
+        if anchor is None or refinement.record.subject != refinement_subject(anchor.id, *covered):
+            raise Refusal(f"{person.name} signed for another project, candidate, scope, text or reason")
+    return person
 
 
 def entry_file(root: Path, candidate_id: str) -> Path:
@@ -104,8 +123,8 @@ def review(
             with within(f"{FOLDER}/{id_}.json", _UNSIGNED):
                 entry = read_entry(manifest.root / FOLDER / f"{id_}.json")
                 person = _signer(manifest, anchor, entry, id_)
+                citations.append(_citation(entry, person, refiner(manifest, anchor, entry)))
                 faults += _faults(anchor, compilation, entry)
-                citations.append(_citation(entry, person))
         except Refusal as refusal:
             faults.append(Refusal(refusal.message, _UNSIGNED))
     return citations, faults
@@ -153,7 +172,7 @@ def _withdraw(entry: Entry) -> str:
     return f"withdraw it: delete {FOLDER}/{entry.candidate.id}.json and its `// promoted:` comment"
 
 
-def _citation(entry: Entry, person: Member) -> dict[str, Any]:
+def _citation(entry: Entry, person: Member, refined_by: Member | None) -> dict[str, Any]:
     candidate = entry.candidate
     return {
         "candidate": candidate.id,
@@ -168,5 +187,5 @@ def _citation(entry: Entry, person: Member) -> dict[str, Any]:
         "scope": entry.scope,
         "rule": entry.rule.name,
         "text": entry.text,
-        "refinement": msgspec.to_builtins(entry.refinement),
+        "refinement": refined_by and {**msgspec.to_builtins(entry.refinement), "signer": refined_by.name},
     }

@@ -14,7 +14,7 @@ from polynb.trust.keys import Signer, verifies
 
 Kind = Literal[
     "policy", "approval", "acceptance", "invocation", "revocation", "forget", "keyring",
-    "adjudication", "verdict", "refit",
+    "adjudication", "refinement", "verdict", "refit",
 ]  # fmt: skip
 
 

@@ -128,7 +128,8 @@ def _promotions(certificate: Certificate) -> Iterator[Row]:
         text = f"In {place}. From the candidate `{each['candidate']}`, which {each['signer']} signed as real."
         details = [f"{each['sentence']} Support: {support}, on {each['evidence']} evidence."]
         if refinement := each["refinement"]:
-            details += [f"Refined to `{' '.join(each['text'].split())}`", f"Reason: {refinement['reason']}"]
+            signed = f"signed by {refinement['signer']}" if "signer" in refinement else "unsigned"
+            details += [f"Refined to `{' '.join(each['text'].split())}`, {signed}", f"Reason: {refinement['reason']}"]
         yield Row(each["evidence"], each["rule"], text, tuple(details))
 
 

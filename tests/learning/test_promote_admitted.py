@@ -4,12 +4,11 @@ import json
 import shutil
 from pathlib import Path
 
-import msgspec
 import pytest
 
 from polynb import Program, Refusal, learn
 from polynb.learning.adjudications import adjudication_file, subject
-from polynb.learning.promotions import read_entry
+from polynb.learning.promotions import Refinement, read_entry
 from polynb.trust.anchoring import anchor_keyrings
 from polynb.trust.founding import keygen
 from polynb.trust.keyfiles import private_key, public_pem
@@ -151,11 +150,12 @@ def test_the_whole_road_from_a_journal_to_a_certificate_that_loads(tmp_path):
     certificate = Program.from_path(site.root).admit(anchor=site.anchor).certificate
     [cited] = certificate.to_dict()["promotions"]
     assert (cited["candidate"], cited["evidence"], cited["text"]) == (rule.id, "recorded", text)
-    assert cited["refinement"] == {"reason": "<b>Gifts</b> ship free.", "mined": rule.source}
+    assert cited["refinement"].pop("record")["kind"] == "refinement"
+    assert cited["refinement"] == {"reason": "<b>Gifts</b> ship free.", "mined": rule.source, "signer": cited["signer"]}
     words = json.loads((site.root / "adjudications" / f"{rule.id}.json").read_bytes())["words"]
     assert cited["record"] == words[-1]["record"]
     html = certificate._repr_mimebundle_()["text/html"]
-    assert all(each in html for each in (rule.id, "charged-twice", "recorded", "&lt;b&gt;Gifts"))
+    assert all(each in html for each in (rule.id, "charged-twice", "recorded", "&lt;b&gt;Gifts", "signed by ada"))
     with site.load() as rt:
         rt.dispatch(rt.create("Order").id, "Charge")
 
@@ -163,5 +163,5 @@ def test_the_whole_road_from_a_journal_to_a_certificate_that_loads(tmp_path):
 def test_the_first_format_of_an_entry_opens():
     entry = read_entry(Path(__file__).parent / "formats" / "1" / "promotion.json")
     assert entry.rule.name == "few"
-    assert msgspec.to_builtins(entry.refinement) == {"reason": "reminders may repeat", "mined": entry.candidate.source}
+    assert entry.refinement == Refinement("reminders may repeat", entry.candidate.source)
     assert entry.candidate.digest == "sha256:9275d615555f835a66ad9f0386835ce3849745796daa4c139d25cfee7a940102"

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from polynb.commands import flags
 from polynb.commands.outcome import Outcome
+from polynb.commands.signing.shared import By, Key
 from polynb.commands.traits import command
 from polynb.diagnostics import Severity, Verdict
 from polynb.program.limits import options_from
@@ -25,9 +26,11 @@ def promote(
         str | None, Parameter(help="The scope whose policy takes an obligation. By default, the machine's.")
     ] = None,
     refine: Annotated[
-        Path | None, Parameter(metavar="FILE", help="Your own property or obligation, to go in instead.")
+        Path | None, Parameter(metavar="FILE", help="Your own property or obligation, to sign and put in instead.")
     ] = None,
     reason: Annotated[str | None, Parameter(metavar="TEXT", help="Why the rule is refined.")] = None,
+    by: By = None,
+    key: Key = None,
     json: flags.Json = False,
     project: flags.ProjectRoot = None,
     max_states: flags.MaxStates = None,
@@ -36,12 +39,12 @@ def promote(
     door: flags.FromDoor,
 ) -> Outcome:
     """Put a rule that a person signed as real into the source, if the checker proves it."""
-    from polynb.learn.promoting import promotion
+    from polynb.learn.promoting import promotion, refinement
 
     options = replace(
         options_from(max_states=max_states, timeout=timeout, max_memory=max_memory), progress=door.progress
     )
-    result = promotion(id, candidates, scope, refine, reason, project, None, options)
+    result = promotion(id, candidates, scope, refinement(refine, reason, by, key), project, None, options)
     severities = {each.severity for each in result.findings}
     if result:
         verdict = Verdict.CLEAN
