@@ -153,7 +153,9 @@ class Board:
             found + (f" ({mined.gapped:,} gapped and skipped)" if mined.gapped else ""),
             f"the first {len(cards)} are shown, and `print(candidates)` lists all"
             * (len(cards) < len(mined.candidates)),
-            ", ".join(f"{count} {status}" for status, count in sorted(statuses.items())),
+            ", ".join(
+                f"{count} {'deferred' if status == 'defer' else status}" for status, count in sorted(statuses.items())
+            ),
         ]
         return "; ".join(filter(None, clauses))
 

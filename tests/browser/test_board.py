@@ -1,9 +1,13 @@
 """The board of candidate rules, in a real JupyterLab."""
 
 import json
+from pathlib import Path
 
+import msgspec
 from playwright.sync_api import expect
 
+from polynb.views import standalone_html
+from polynb.views.explorer.saved import View
 from tests.support.board import CHARGE_FIRST, ONE_CHARGE, id_of, mined_shop
 
 
@@ -66,3 +70,16 @@ def test_a_rule_is_signed_and_promoted_by_click_and_its_witness_is_saved(lab, tm
     assert words() == ["defer", "real"]
     board.get_by_role("listbox").press("End")
     expect(board.get_by_role("listbox").get_by_role("option").last).to_have_attribute("aria-selected", "true")
+
+
+def test_a_board_of_the_first_format_opens_and_its_words_stay_text(offline_page, tmp_path):
+    markup = "<img src=x><b>$x$</b>"
+    saved = (Path(__file__).parents[1] / "learning/formats/1/board.json").read_text(encoding="utf-8")
+    view = msgspec.json.decode(saved.replace("Ship", markup).replace("shop.Order", markup), type=View)
+    (tmp_path / "board.html").write_text(standalone_html(view, "board"))
+    offline_page.goto((tmp_path / "board.html").as_uri())
+    offline_page.get_by_role("option", name="refuted").click()
+    offline_page.locator(".pn-board-opposing .pn-chip").click()
+    for part in (".pn-review-evidence", ".pn-board-counted", ".pn-board-outcome .pn-explorer"):
+        expect(offline_page.locator(part)).to_contain_text(markup)
+    expect(offline_page.locator("img")).to_have_count(0)
