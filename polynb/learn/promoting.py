@@ -68,6 +68,9 @@ class Promotion:
         entry = self._trial.entry
         lines = [f"It stands in {visible(entry.file)}, and its entry is {FOLDER}/{entry.candidate.id}.json."]
         lines += [] if self._trial.written else ["It was promoted before, so no file was changed."]
+        support = entry.candidate.support
+        if entry.scope is not None and not entry.refinement and (against := support.of - support.holds):
+            lines += [f"The gate will deny what breaks it, as {against:,} of the {support.of:,} mined emissions did."]
         for step in self.steps:
             lines += [f"  {visible(str(step))}", *([f"    {visible(step.command)}"] if step.command else [])]
         return [*lines, "Admit the project to put it in force."]

@@ -6,6 +6,7 @@ import pytest
 
 from polynb import Program, Refusal, learn
 from polynb.commands import Door, app
+from polynb.commands.outcome import UsageError
 from polynb.project.formatting import format_file
 from tests.learning.promoting import IDS, SHOP, candidate, make_shop
 
@@ -116,6 +117,7 @@ def test_an_obligation_joins_its_policy_and_asks_for_a_signature(shop):
     result = shop.promote("gated")
     assert [(step.code, step.command) for step in result.steps] == [("PL6409", 'program.sign_policy("shop")')]
     assert "needs a new signature" in str(result)
+    assert "will deny what breaks it, as 1 of the 20 mined emissions did" in str(result)
     assert f"  obligation mined-{IDS['gated']} " in policy.read_text()
     assert shop.source.read_text(encoding="utf-8") == SHOP
     assert shop.codes() == ["PL6409"]
@@ -239,6 +241,12 @@ def test_the_command(tmp_path, monkeypatch):
     assert (refuted.exit_code, said["promoted"], len(said["findings"])) == (1, False, 1)
     assert said["findings"][0] in json.dumps(said["report"])
     assert run("vacuous").exit_code == Program.from_path(shop.root).check(max_states=1).verdict.exit_code
+    with pytest.raises(UsageError, match="--refine needs --reason"):
+        run("false", "--refine", "mine.poly")
+    (tmp_path / "mine.poly").write_text("invariant few: drafts <= 1")
+    refining = ("--refine", str(tmp_path / "mine.poly"), "--reason", "why")
+    assert "not in the `people` ring" in run("false", *refining, "--by", "Bob").remark
+    assert run("false", *refining).exit_code == 0
     promoted = run("gated", "--scope", "shop")
     assert promoted.exit_code == 0
     assert "poly sign policy shop" in promoted.text

@@ -1,10 +1,12 @@
 """A refinement is a person's own text, so it needs a signature of its own."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from polynb import Refusal
+from polynb.learning.promotions import read_entry, refinement_subject
 from polynb.trust.founding import keygen
 from polynb.trust.keyfiles import public_pem
 from polynb.trust.keyrings import sign_keyrings
@@ -77,3 +79,9 @@ def test_only_a_person_refines_and_the_certificate_names_them(shop):
     assert shop.refine("false", FEW, by="Grace")
     [cited] = shop.admit().certificate.to_dict()["promotions"]
     assert (cited["signer"], cited["refinement"]["signer"]) == ("Ada", "Grace")
+
+
+def test_a_stored_refinement_keeps_its_subject():
+    entry = read_entry(Path(__file__).parent / "formats" / "1" / "promotion-refined.json")
+    covered = entry.candidate, entry.scope, entry.text, "Notes are optional"
+    assert entry.refinement.record.subject == refinement_subject("7ab74b1f0c75f07ac852f669bf0b9b1f", *covered)

@@ -235,3 +235,5 @@ def test_the_command_lets_no_prompt_argument_path_or_session_out(tmp_path):
     assert (run.returncode, report["file"], report["evidence"]["steps"]) == (0, "out/ship_routine.poly", ROUTINE)
     files = [(tmp_path / report[name]).read_text() for name in ("file", "evidenceFile")]
     assert "marker" not in "".join([run.stdout, run.stderr, *files]).lower()
+    run = poly("propose", "--step", "ship", "--transcripts", folder, "--out", "drafts", cwd=tmp_path)
+    assert "wrote drafts/ship_routine.poly\n" in run.stdout

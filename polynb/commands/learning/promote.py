@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from msgspec.structs import replace
 
 from polynb.commands import flags
-from polynb.commands.outcome import Outcome
+from polynb.commands.outcome import Outcome, UsageError
 from polynb.commands.signing.shared import By, Key
 from polynb.commands.traits import command
 from polynb.diagnostics import Severity, Verdict
@@ -41,6 +41,8 @@ def promote(
     """Put a rule that a person signed as real into the source, if the checker proves it."""
     from polynb.learn.promoting import promotion, refinement
 
+    if refine is not None and reason is None:
+        raise UsageError("--refine needs --reason, to say why the rule is refined")
     options = replace(
         options_from(max_states=max_states, timeout=timeout, max_memory=max_memory), progress=door.progress
     )

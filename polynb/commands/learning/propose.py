@@ -12,6 +12,7 @@ from polynb.commands.operating.opening import address_of
 from polynb.commands.outcome import Outcome, UsageError
 from polynb.commands.traits import Access, Mark, command
 from polynb.views.json_report import json_text
+from polynb.views.words import visible
 
 
 class Proposed(Struct, frozen=True, rename="camel"):
@@ -53,7 +54,8 @@ def propose(
         step, transcripts=transcripts, runs=store, out=out, synthetic=synthetic, project=project
     )
     if not json:
-        return Outcome(str(proposal))
+        written = [visible(f"wrote {path}") for path in (proposal.path, proposal.evidence_path) if path]
+        return Outcome("\n".join([str(proposal), *written]))
     file, evidence_file = (str(path) if path else None for path in (proposal.path, proposal.evidence_path))
     output = Proposed(0, bool(proposal), proposal.why, file, evidence_file, msgspec.to_builtins(proposal._evidence))
     return Outcome(json_text(msgspec.to_builtins(output)))
