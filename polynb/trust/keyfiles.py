@@ -45,7 +45,10 @@ def public_from_pem(text: str, what: str) -> Ed25519PublicKey:
 
 
 def read_trust(path: Path) -> dict[str, Ed25519PublicKey]:
-    """A JSON object from key id to public key, or one PEM file of any name."""
+    """A JSON object from key id to public key, one PEM file of any name, or `ID=FILE` for a PEM file under that id."""
+    key_id, _, file = str(path).partition("=")
+    if key_id and file and os.sep not in key_id and not os.path.lexists(path):
+        return {key_id: public_from_pem(read_text(Path(os.path.expanduser(file))), file)}
     if path.suffix.lower() != ".json":
         return {ANY_ID: public_from_pem(read_text(path), str(path))}
     listed = read_json(path, dict[str, str], "an object from key id to public key")

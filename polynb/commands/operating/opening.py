@@ -31,7 +31,7 @@ TrustFile = Annotated[
     Path | None,
     Parameter(
         metavar="FILE",
-        help="The admission keys to trust: a PEM file, or JSON from key id to public key. By default, the project's.",
+        help="The admission keys to trust: [ID=]PEM file, or JSON from id to public key. By default, the project's.",
     ),
     Mark.NOT_FOR_AGENTS,
 ]
