@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from polynb.runtime.claims import Verified
     from polynb.runtime.clock import ManualClock
     from polynb.runtime.errors import PermanentError, RefusedDispatch, StoreError
+    from polynb.runtime.loading.loaded import Runtime
     from polynb.runtime.loading.loader import load
     from polynb.trust.errors import Refusal
 
@@ -23,6 +24,7 @@ __all__ = [
     "Refusal",
     "RefusedDispatch",
     "Report",
+    "Runtime",
     "StoreError",
     "Verdict",
     "Verified",
@@ -40,6 +42,7 @@ _HOMES = {
     "Refusal": "trust.errors",
     "RefusedDispatch": "runtime.errors",
     "Report": "program",
+    "Runtime": "runtime.loading.loaded",
     "StoreError": "runtime.errors",
     "Verdict": "diagnostics",
     "Verified": "runtime.claims",

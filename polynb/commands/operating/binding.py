@@ -10,7 +10,7 @@ from polynb.commands.operating.hosts import call_host
 from polynb.commands.outcome import UsageError
 from polynb.model.flow import source_of
 from polynb.runtime.grants.moves import credentials_of
-from polynb.runtime.loading.loaded import Loaded
+from polynb.runtime.loading.loaded import Runtime
 from polynb.runtime.models.calls import all_calls, performer_key
 from polynb.trust.certificate_files import read_file
 from polynb.trust.certificate_handlers import handled_kinds
@@ -19,7 +19,7 @@ from polynb.trust.manifest import Manifest
 
 
 def bind(
-    runtime: Loaded, manifest: Manifest, flagged: Iterable[str], host: str | None
+    runtime: Runtime, manifest: Manifest, flagged: Iterable[str], host: str | None
 ) -> tuple[dict[str, str], dict[str, str]]:
     """Gives each bound kind's handler or host function, and why each other kind has none."""
     model = runtime._kernel.build.model
@@ -52,7 +52,7 @@ def bind(
     return bound, {kind: why for kind, why in unbound.items() if kind not in bound} | left
 
 
-def _unconnected(runtime: Loaded) -> Iterator[tuple[str, str]]:
+def _unconnected(runtime: Runtime) -> Iterator[tuple[str, str]]:
     """What only a host's own code can bind, each with the call that does."""
     kernel = runtime._kernel
     model, providers = kernel.build.model, dict[str, dict[str, None]]()

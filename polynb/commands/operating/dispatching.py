@@ -18,7 +18,7 @@ from polynb.trust.errors import Refusal
 from polynb.views.json_report import json_text
 
 if TYPE_CHECKING:
-    from polynb.runtime.loading.loaded import Loaded
+    from polynb.runtime.loading.loaded import Runtime
 
 
 @command(output="polynb.commands.outputs.operating:Dispatched", agents=Access.ACTS)
@@ -125,7 +125,7 @@ def _body(given: str) -> tuple[str, str | bytes]:
         return name, body
 
 
-def _shown(runtime: Loaded, id_: str | None, json: bool) -> Outcome:
+def _shown(runtime: Runtime, id_: str | None, json: bool) -> Outcome:
     from polynb.runtime.waiting import all_waiting
 
     instances = [each for each in runtime.instances() if id_ in (None, each.id)]

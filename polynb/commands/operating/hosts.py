@@ -17,13 +17,13 @@ from polynb.diagnostics import did_you_mean
 from polynb.trust.errors import Refusal
 
 if TYPE_CHECKING:
-    from polynb.runtime.loading.loaded import Loaded
+    from polynb.runtime.loading.loaded import Runtime
 
 _MODULE = "poly_host"  # not `__main__`, so the file may also be a script
 _NOT_PLAIN = (inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
 
 
-def call_host(runtime: Loaded, root: Path, reference: str) -> None:
+def call_host(runtime: Runtime, root: Path, reference: str) -> None:
     file, _, name = reference.rpartition(":")
     if not file or not name.isidentifier():
         raise UsageError(f"--host is FILE:FUNCTION, such as host.py:connect, not {reference!r:.80}")

@@ -19,7 +19,7 @@ from polynb.trust.errors import Refusal
 
 if TYPE_CHECKING:
     from polynb.runtime.loading.builds import Trusted
-    from polynb.runtime.loading.loaded import Loaded
+    from polynb.runtime.loading.loaded import Runtime
     from polynb.trust.manifest import Manifest
 
 Db = Annotated[
@@ -38,7 +38,7 @@ TrustFile = Annotated[
 
 
 class Opened(NamedTuple):
-    runtime: Loaded
+    runtime: Runtime
     manifest: Manifest
     trusted: Trusted
 

@@ -7,12 +7,12 @@ from typing import Any
 from polynb.runtime.handlers import performer_of
 from polynb.runtime.kernel import Kernel
 from polynb.runtime.loading.code import CertifiedCode
-from polynb.runtime.runtime import Runtime
+from polynb.runtime.runtime import Runtime as Unbound
 from polynb.trust.certificate import Certificate
 from polynb.trust.certificate_handlers import require_kind, require_signature
 
 
-class Loaded(Runtime):
+class Runtime(Unbound):
     """Made by `polynb.load`. Any thread may call it."""
 
     def __init__(self, kernel: Kernel, certificate: Certificate, code: CertifiedCode, **options: Any) -> None:

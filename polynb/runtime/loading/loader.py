@@ -20,7 +20,7 @@ from polynb.runtime.clock import Clock, system_clock
 from polynb.runtime.kernel import DAY_MS, Kernel
 from polynb.runtime.loading.builds import Trusted, read_certified
 from polynb.runtime.loading.code import CertifiedCode
-from polynb.runtime.loading.loaded import Loaded
+from polynb.runtime.loading.loaded import Runtime
 from polynb.runtime.loading.project import require_unchanged
 from polynb.runtime.newest import Admitted, Signed
 from polynb.runtime.store import MEMORY, Store
@@ -49,7 +49,7 @@ def load(
     approvals: Folder | None = None,
     escalation_timeout: float | timedelta | None = None,
     anchor: Folder | None = None,
-) -> Loaded:
+) -> Runtime:
     """A runtime for an admitted build. What is left out comes from `run` in the project's poly.json.
 
     It raises Refusal, naming the file, unless everything is as the certificate has it. docs/admission.md has the rest.
@@ -78,7 +78,7 @@ def load(
         )
         kernel.transports = carriers
         kernel.custody.project, kernel.custody.production = manifest.root, production
-        runtime = Loaded(
+        runtime = Runtime(
             kernel,
             certified,
             code,
@@ -186,7 +186,7 @@ def _ledger_keys(store: Store, trusted: Trusted) -> dict[str, Ed25519PublicKey]:
     return keys
 
 
-def _bind_defaults(runtime: Loaded, manifest: Manifest) -> None:
+def _bind_defaults(runtime: Runtime, manifest: Manifest) -> None:
     for kind, handler in manifest.run.handlers.items():
         with within(f"`run.handlers` of {manifest.root / MANIFEST}"):
             try:
