@@ -138,6 +138,14 @@ class Runtime(Decisions, Sources, Grants, Channels):
         with self._kernel.store.transaction() as connection:
             return content.put_body(connection, body)
 
+    def get_content(self, digest: str) -> str | bytes:
+        """The body that a `Content` stands for, as it was stored. The host must choose who may see it."""
+        with self._kernel.store.reading() as connection:
+            stored = content.read(connection, digest) if isinstance(digest, str) else None
+        if stored is None or stored.body is None or stored.form in ("items", "address"):
+            raise KeyError(f"no body is stored as {digest!r:.80}; it may have been forgotten")
+        return stored.body
+
     def escalations(self) -> list[Escalation]:
         """The intents that wait for a person, oldest first."""
         return all_escalations(self._kernel.store)

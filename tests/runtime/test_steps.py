@@ -129,6 +129,14 @@ def test_a_step_names_only_stored_bodies_and_the_journal_holds_none(rig):
     assert "dear diary" not in str(rig.rows("events"))
 
 
+def test_a_host_reads_a_body_back_as_it_was_stored(rig):
+    for body in ("naïve\r\n", b"\xff\x00", ""):
+        assert rig.get_content(rig.put_content(body)) == body
+    for unknown in ("sha256:" + "0" * 64, None):
+        with pytest.raises(KeyError, match="no body is stored"):
+            rig.get_content(unknown)
+
+
 def test_an_escape_commits_nothing_and_poisons(rig):
     results = [rig.dispatch("c", "Add", {"by": by}) for by in (2, 2, 1)]
     assert [(each.reject_reason, each.state["n"]) for each in results] == [(None, 2), ("poisoned", 2), ("poisoned", 2)]
