@@ -56,7 +56,7 @@ class Admission(NamedTuple):
 def admit(root: Path, *, anchor: Folder | None = None, options: Options = _DEFAULTS) -> Admission:
     """Of `options`, only the allowances and symmetry count. Raises Refusal if there is no manifest to go by."""
     review = _Review(read_manifest(root, anchor), load(None, root))
-    review.run(replace(options, reference="full", sample=None, representatives=None, keep_spaces=False))
+    review.run(replace(options, reference="full", sample=None, representatives=None, keep_spaces=False, memory=None))
     certificate = None
     if not review.obstacles:
         with review.obstacles.noting():

@@ -14,8 +14,10 @@ from polynb.checker.report import Report
 from polynb.diagnostics import Verdict
 
 if TYPE_CHECKING:
+    from polynb.checker.budget import Budget
     from polynb.checker.space import StateSpace
     from polynb.compiler import Compilation
+    from polynb.model.modules import Model
 
 _DEFAULTS = Options()
 
@@ -33,27 +35,45 @@ def check(compilation: Compilation, options: Options = _DEFAULTS) -> Checked:
         compilation = build(compilation).compilation
     if compilation.model is None:
         return Checked(Report(Verdict.REFUSED, tuple(map(refused_file, compilation.units))), {})
+    from polynb.checker.budget import Budget
+
+    budget, model = Budget(options), compilation.model
+    if options.memory:
+        from polynb.checker.comparisons import Comparisons
+
+        units = {unit.name or "": unit for unit in compilation.units}
+        budget.comparisons = Comparisons(
+            budget, options.memory, model, units, lambda: _check(compilation, model, budget).report.verdict
+        )
+    try:
+        with budget.catching_interrupts():
+            return _check(compilation, model, budget)
+    finally:
+        budget.comparisons = None  # the spaces hold the budget, and must not keep the compilation alive
+
+
+def _check(compilation: Compilation, model: Model, budget: Budget) -> Checked:
     from polynb.checker.modules import Checking
     from polynb.checker.passed_over import with_passed_over
 
-    checking = Checking(compilation, compilation.model, options)
-    with checking.budget.catching_interrupts():
-        ledgers = checking.run()
-        files = tuple(checked_file(unit, ledgers[unit.name or ""]) for unit in compilation.units)
-        files = with_passed_over(files, compilation.units)
-        if any(each.kind == "policy" for module in checking.model.modules for each in module.declarations):
-            from polynb.checker.policy.files import with_policies
+    checking = Checking(compilation, model, budget)
+    ledgers = checking.run()
+    files = tuple(checked_file(unit, ledgers[unit.name or ""]) for unit in compilation.units)
+    files = with_passed_over(files, compilation.units)
+    if any(each.kind == "policy" for module in model.modules for each in module.declarations):
+        from polynb.checker.policy.files import with_policies
 
-            files = with_policies(files, compilation.units, checking.model, checking.budget)
+        files = with_policies(files, compilation.units, model, budget)
     return Checked(Report(Verdict.worst(file.verdict for file in files), files), checking.spaces)
 
 
 def explore(compilation: Compilation, qualified: str, options: Options = _DEFAULTS) -> StateSpace:
     """The search alone, for a graph. `qualified` is a key of `Checked.spaces`."""
+    from polynb.checker.budget import Budget
     from polynb.checker.modules import Checking
 
     if compilation.model is None:
         raise ValueError("a program with errors has no states")
-    checking = Checking(compilation, compilation.model, options)
+    checking = Checking(compilation, compilation.model, Budget(options))
     with checking.budget.catching_interrupts():
         return checking.explore(qualified)

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from polynb import reference
+from polynb.checker.ledger import Ledger
 from polynb.checker.machine_run import MachineRun
 from polynb.checker.options import Options
 from polynb.checker.refinement import Mismatch, Refinement, require_same
@@ -65,8 +66,23 @@ def describe_sample(name: str, compared: int, search: Search) -> str:
     )
 
 
+def compare_once(ledger: Ledger, search: Search, claims: object, compare: Callable[[], int]) -> int:
+    """`compare` gives the transitions compared. `claims` is what it holds the reference to, beside the findings."""
+    if (comparisons := ledger.budget.comparisons) is None:
+        return compare()
+    findings = [as_reference_finding(entry) for entry in (*ledger.entries, *ledger.unsearched)]
+    return comparisons.make(ledger, search, (claims, findings), compare)
+
+
 def compare_machine(run: MachineRun, program: reference.Program) -> None:
     """Raises Mismatch at any difference."""
+    ledger, claims = run.ledger, ("alone", run.override, run.side_sizes)
+    compared = compare_once(ledger, run.search, claims, lambda: _compare_machine(run, program))
+    assert ledger.instance
+    ledger.instance = replace(ledger.instance, compared=compared)
+
+
+def _compare_machine(run: MachineRun, program: reference.Program) -> int:
     ledger, search, options = run.ledger, run.search, run.budget.options
     tick = run.budget.ticker(ledger.name, "comparing with the reference", search)
     tick()
@@ -94,5 +110,4 @@ def compare_machine(run: MachineRun, program: reference.Program) -> None:
             ledger.remarks.append(f"reference: it did not repeat the side searches of {ledger.name} for {names}")
     else:
         ledger.skip("the reference's own search", "the check that it would repeat did not finish")
-    assert ledger.instance
-    ledger.instance = replace(ledger.instance, compared=compared)
+    return compared

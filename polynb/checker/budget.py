@@ -8,12 +8,18 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
 
 from polynb.checker.options import Options, Progress
+from polynb.diagnostics import Verdict
 from polynb.engine.memory import require_headroom, usable_bytes
 from polynb.engine.search import Search
 from polynb.engine.system import System
+
+if TYPE_CHECKING:
+    from polynb.checker.comparisons import Comparisons
 
 PROGRESS_SECONDS = 0.1
 WALK_LENGTH = 100
@@ -33,9 +39,13 @@ class Explored(NamedTuple):
 class Budget:
     def __init__(self, options: Options) -> None:
         self.options = options
+        self.comparisons: Comparisons | None = None  # only with a memory
         self.max_bytes = options.max_memory_bytes or usable_bytes() // 2
         self._deadline = time.monotonic() + (options.timeout_seconds or float("inf"))
         self._interrupted = False
+        self.is_ahead = False  # the fast checker is running alone, for a provisional verdict
+        self._provisional: Verdict | None = None
+        self._kept_all = True  # whether the memory took each search, so that none would be made twice
 
     @contextmanager
     def catching_interrupts(self) -> Iterator[None]:
@@ -62,7 +72,22 @@ class Budget:
             return "at an interrupt"
         if time.monotonic() > self._deadline:
             return f"at the time limit of {self.options.timeout_seconds:g} s (--timeout)"
+        if self.is_ahead and not self._kept_all:
+            return "at a search that is too large to keep"
         return None
+
+    def show(self, progress: Progress) -> None:
+        if self.options.progress:
+            self.options.progress(replace(progress, provisional=self._provisional))
+
+    def look_ahead(self, fast_verdict: Callable[[], Verdict]) -> None:
+        """Its searches wait in the memory for the check itself. Nothing else of it reaches the report."""
+        self.is_ahead = True
+        try:
+            verdict = None if self.spent else fast_verdict()
+            self._provisional = None if self.spent else verdict
+        finally:
+            self.is_ahead = False
 
     def why(self, error: BaseException) -> str:
         """Words for a Stopped, a MemoryError or a KeyboardInterrupt."""
@@ -79,11 +104,13 @@ class Budget:
         def tick() -> None:
             nonlocal shown
             now = time.monotonic()
-            if self._interrupted or now > self._deadline:
+            if self.is_ahead and self.options.memory and search.held_bytes > self.options.memory.most_bytes:
+                self._kept_all = False
+            if self._interrupted or now > self._deadline or (self.is_ahead and not self._kept_all):
                 raise Stopped(self.spent)
             if self.options.progress and now - shown > PROGRESS_SECONDS:
                 shown, counts = now, (search.count, search.transitions, search.depth, search.store.used_bytes)
-                self.options.progress(Progress(subject, activity, *counts, now - began))
+                self.show(Progress(subject, activity, *counts, now - began))
 
         return tick
 
@@ -93,7 +120,11 @@ class Budget:
             raise Stopped(self.spent)
         options = self.options
         limit = min(filter(None, (most, options.max_states)), default=None)
-        search = Search(system, batch=options.batch, max_states=limit, max_bytes=self.max_bytes)
+        memory = None if options.sample else options.memory
+        recall = memory.recall if memory else None
+        search = Search(system, batch=options.batch, max_states=limit, max_bytes=self.max_bytes, recall=recall)
+        if search.complete:
+            return Explored(search, None)
         tick = self.ticker(subject, activity, search)
         try:
             if options.sample:
@@ -101,7 +132,10 @@ class Budget:
             else:
                 search.run(tick)
         except STOPS as error:
+            self._kept_all = False
             return Explored(search, self.why(error))
+        if not (memory and search.complete and memory.keep(search.fingerprint, search, search.held_bytes)):
+            self._kept_all = False
         why = "at its limit of states" + (" (--max-states)" if limit == options.max_states else "")
         return Explored(search, why if search.over_limit else None)
 

@@ -17,7 +17,6 @@ from polynb.checker.ledger import Ledger
 from polynb.checker.machine import check_machine
 from polynb.checker.machine_run import MachineRun
 from polynb.checker.narration import Teller
-from polynb.checker.options import Options
 from polynb.checker.refinement import Mismatch
 from polynb.checker.space import MachineSpace, StateSpace
 from polynb.compiler import Compilation
@@ -39,8 +38,8 @@ if TYPE_CHECKING:
 class Checking:
     """The code for several instances loads only for a program that has them."""
 
-    def __init__(self, compilation: Compilation, model: Model, options: Options) -> None:
-        self.budget = Budget(options)
+    def __init__(self, compilation: Compilation, model: Model, budget: Budget) -> None:
+        self.budget = budget
         self.units = {unit.name or "": unit for unit in compilation.units}
         self.model = model
         self.spaces: dict[str, StateSpace] = {}

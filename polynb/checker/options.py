@@ -7,6 +7,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from polynb.checker.memory import Memory
+from polynb.diagnostics import Verdict
+
 
 class Progress(Struct, frozen=True):
     subject: str
@@ -16,6 +19,7 @@ class Progress(Struct, frozen=True):
     depth: int
     memory_bytes: int
     seconds: float  # since this activity began
+    provisional: Verdict | None = None  # the fast checker's, of the whole program, which the reference may yet refuse
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -28,4 +32,5 @@ class Options(Struct, frozen=True, kw_only=True):
     symmetry: bool = False
     keep_spaces: bool = False  # keep each search's states, for graphs
     progress: Callable[[Progress], None] | None = None  # called about ten times a second
+    memory: Memory | None = None  # with `progress` too, a slow comparison is preceded by a provisional verdict
     batch: int = 256

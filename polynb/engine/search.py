@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -32,6 +33,7 @@ SLICE_SECONDS = 0.02
 # Optimising costs about this much, so it is done once the plain code has run for a part of that time.
 OPTIMISING_SECONDS_A_CHARACTER = 4e-6
 PATIENCE = 0.25
+_CODE_BYTES_A_CHARACTER = 40
 
 Tick = Callable[[], None]
 
@@ -81,12 +83,27 @@ class Workspace:
         self.notes = Block(8 * words)
         self.control[Field.NOTES], self.control[Field.NOTES_ROOM] = self.notes.address, words
 
+    def read_the_store_of(self, other: Workspace) -> None:
+        own = {Field.BUFFER, Field.ASIDE, Field.SUMMARIES, Field.WATCH, Field.LABELS, Field.NOTES, Field.NOTES_ROOM}
+        for field in set(Field) - own:
+            self.control[field] = other.control[field]
+
 
 class Search:
-    """States are numbered in the order found. `tick` is called often while it works, and may raise to stop it."""
+    """States are numbered in the order found. `tick` is called often while it works, and may raise to stop it.
+
+    Searches with one `fingerprint` find the same. If `recall` has a complete one, this shares its states and is
+    complete from the start.
+    """
 
     def __init__(
-        self, system: System, *, batch: int = 256, max_states: int | None = None, max_bytes: int | None = None
+        self,
+        system: System,
+        *,
+        batch: int = 256,
+        max_states: int | None = None,
+        max_bytes: int | None = None,
+        recall: Callable[[bytes], Search | None] | None = None,
     ) -> None:
         self.system, self.layout = system, Layout(system.slots)
         words, ordinals = self.layout.words, system.first_ordinals()[-1]
@@ -95,17 +112,34 @@ class Search:
         self.shape = Shape(words, self.layout.stride, ordinals, window, chunk_bits(self.layout.stride))
         self.most_in_batch = 1 if window < ordinals else entries // (window + 1)
         self._offsets = system.watch_offsets()
-        self._main, self.side = (Workspace(self.shape, entries, self._offsets[-1]) for _ in range(2))
-        self._control = self._main.control
+        self._main: Workspace = Workspace(self.shape, entries, self._offsets[-1])
+        self.side: Workspace = Workspace(self.shape, entries, self._offsets[-1])
+        self._control: memoryview = self._main.control
         self._control[Field.BATCH] = min(batch, self.most_in_batch)
         self._control[Field.LIMIT] = min(max_states or MOST_STATES, MOST_STATES)
         self._control[Field.DEPTH_END] = 1
         text = expand_text(system, self.layout, self.shape, traced=True) + kernel_text(self.shape)
         self._patience = PATIENCE * OPTIMISING_SECONDS_A_CHARACTER * len(text)
-        self._plain = self.code = jit.compile_text(text, False)
-        self.store = Store(self.shape, [self._control, self.side.control], self._rehash, entries, max_bytes)
-        self._add(self.layout.pack(system.initial), 0)
-        self.complete = False
+        self._code_bytes, initial = _CODE_BYTES_A_CHARACTER * len(text), self.layout.pack(system.initial)
+        self.fingerprint = hashlib.sha256(
+            f"{initial:x} {self._offsets} {max_states} {max_bytes} {text}".encode()
+        ).digest()
+        earlier = recall(self.fingerprint) if recall else None
+        self.complete: bool = earlier is not None
+        self._plain: jit.Compiled = earlier._plain if earlier else jit.compile_text(text, False)
+        self.code: jit.Compiled = earlier.code if earlier else self._plain
+        controls = [self._control, self.side.control]
+        self.store: Store = earlier.store if earlier else Store(self.shape, controls, self._rehash, entries, max_bytes)
+        if earlier:
+            self._main, self._control = earlier._main, earlier._control
+            self.side.read_the_store_of(earlier.side)
+        else:
+            self._add(initial, 0)
+
+    @property
+    def held_bytes(self) -> int:
+        """An estimate, with its code and buffers."""
+        return self.store.used_bytes + self._code_bytes + 2 * BUFFER_BYTES
 
     @property
     def count(self) -> int:

@@ -1,20 +1,34 @@
 """Takes a project through the compiler and the checker."""
 
+import threading
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from polynb import checker
+from polynb.checker.memory import Memory
 from polynb.checker.options import Options
 from polynb.checker.report import Entry, FileReport, NotRun, Report
 from polynb.compiler import Compilation, Source, compile_sources
 from polynb.diagnostics import Code, Severity, Verdict
 from polynb.diagnostics.fix import FIXABLE
+from polynb.program.display import in_a_kernel
 from polynb.program.rewording import reworded
 from polynb.project.document import NOWHERE, Document, Project
 from polynb.project.outline import module_name
 
 if TYPE_CHECKING:
     from polynb.checker.space import StateSpace
+
+
+_kernel_memory = cache(Memory)
+
+
+def memory_for(options: Options) -> Memory | None:
+    """A kernel's cells share one. Elsewhere, one lasts for a check whose provisional verdict someone can see."""
+    if in_a_kernel() and threading.current_thread() is threading.main_thread():
+        return _kernel_memory()
+    return Memory() if options.progress else None
 
 
 def compile_documents(documents: Sequence[Document]) -> Compilation:

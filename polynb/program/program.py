@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from polynb import checker
 from polynb.checker.options import Options
 from polynb.diagnostics import Verdict, did_you_mean
-from polynb.program.checking import check_project, compile_documents
+from polynb.program.checking import check_project, compile_documents, memory_for
 from polynb.program.limits import BadArgument, options_from
 from polynb.program.operating import Operating
 from polynb.program.report import Report
@@ -169,7 +169,7 @@ class Program(Operating):
     def _check(self, options: Options) -> Report:
         self._options = replace(options, progress=None)
         self._report = self._pictures = None
-        report, spaces = check_project(self._project, options)
+        report, spaces = check_project(self._project, replace(options, memory=memory_for(options)))
         if options.keep_spaces:
             from polynb.program.pictures import Pictures
 

@@ -145,7 +145,8 @@ def _flow_text(flow: Flow) -> str:
 
 def progress_text(progress: Progress) -> str:
     rate = round(progress.states / progress.seconds) if progress.seconds > 0 else 0
+    provisional = f"provisionally {progress.provisional}, not yet confirmed; " if progress.provisional else ""
     return visible(
-        f"{progress.subject}: {progress.activity}, {counted(progress.states, 'state')}, {rate:,}/s, "
+        f"{provisional}{progress.subject}: {progress.activity}, {counted(progress.states, 'state')}, {rate:,}/s, "
         f"depth {progress.depth:,}, {progress.memory_bytes / 2**20:,.0f} MB"
     )

@@ -231,3 +231,20 @@ def test_a_search_that_outgrows_its_memory_leaves_the_kernel_alive(kernel):
     assert "memory" in cell.text
     assert len(cell.html) < 100_000
     assert kernel.run(f"%%poly --expect CLEAN\n{FIXED}").ok
+
+
+def test_a_kernel_searches_an_unchanged_module_once(kernel):
+    kernel.run(
+        "import polynb\nfrom unittest import mock\nfrom polynb.engine.search import Search\n"
+        "spy = mock.patch.object(Search, 'run', autospec=True, side_effect=Search.run)\nruns = spy.start()"
+    )
+    dial = "module dial\nmachine Dial { state { n : 0..11002 = 0 } action Up() on Up { n' = (n + 1) % 11003 } }"
+    try:
+        first = kernel.run(f"%%poly --save dial.poly\n{dial}")
+        assert "CLEAN" in first.text
+        assert "provisional" not in str(first.outputs)
+        for again in (f"%%poly\n// moved\n{dial}", "%poly check dial.poly", "dial.check()"):
+            assert "CLEAN" in kernel.run(again).text
+        assert kernel.value("runs.call_count") == "1"
+    finally:
+        kernel.run("spy.stop()")

@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from typing import Any, cast
 
-from polynb.checker.agreement import as_reference_finding, as_reference_input, most_repeated, require_same_findings
+from msgspec.structs import replace
+
+from polynb.checker.agreement import (
+    as_reference_finding,
+    as_reference_input,
+    compare_once,
+    most_repeated,
+    require_same_findings,
+)
 from polynb.checker.flow.findings import subject_of
 from polynb.checker.flow.runs import FlowRun
 from polynb.checker.refinement import Mismatch, require_same
@@ -17,6 +25,12 @@ from polynb.reference.flow import Highest
 
 def compare_flow(run: FlowRun, theirs: Any, flow: Flow, dropped: Collection[tuple[str, str]], *, alone: bool) -> int:
     """Gives the transitions compared, or raises Mismatch."""
+    arrivals = tuple(replace(each, witness=None) for each in flow.arrivals)  # a witness holds spans
+    claims = "flow", replace(flow, arrivals=arrivals), sorted(dropped), alone
+    return compare_once(run.ledger, run.search, claims, lambda: _compare(run, theirs, flow, dropped, alone))
+
+
+def _compare(run: FlowRun, theirs: Any, flow: Flow, dropped: Collection[tuple[str, str]], alone: bool) -> int:
     ledger, search = run.ledger, run.search
     tick = ledger.budget.ticker(ledger.name, "comparing the flow with the reference", search)
     for entry in ledger.entries:

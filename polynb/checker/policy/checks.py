@@ -100,7 +100,7 @@ class ScopeCheck:
             raise MemoryError
         if self._options.progress and now - self._shown_at > PROGRESS_SECONDS:
             self._shown_at, counts = now, (len(self._reachable), 0, 0, diagrams.used_bytes)
-            self._options.progress(Progress(self.bundle.scope, "judging its policies", *counts, now - self._began))
+            budget.show(Progress(self.bundle.scope, "judging its policies", *counts, now - self._began))
 
     def _check_text(self, theirs: Policy) -> None:
         """What needs no table."""
@@ -144,6 +144,8 @@ class ScopeCheck:
         claims.warn_of_denied_classes(arrivals, reachable)
         self._warn_of_slips(table, reachable)
         self._left = "each row was judged, but not compared with the reference"
+        if self.ledger.budget.is_ahead:
+            return
         self._compare(Agreement(table, theirs), claims)
         self._left = "each check was made, but no row is shown"
         rows.diagrams.steps_left = float("inf")

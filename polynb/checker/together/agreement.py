@@ -6,7 +6,13 @@ from collections.abc import Callable, Collection
 from random import Random
 from typing import Any
 
-from polynb.checker.agreement import describe_sample, most_repeated, replay_witnesses, require_same_findings
+from polynb.checker.agreement import (
+    compare_once,
+    describe_sample,
+    most_repeated,
+    replay_witnesses,
+    require_same_findings,
+)
 from polynb.checker.refinement import SAMPLE_SIZE, Mismatch, require_same
 from polynb.checker.together.runs import Run
 from polynb.checker.wording import spell
@@ -17,6 +23,11 @@ _RESULTS: dict[int, str] = {Result.ACCEPTED: "accepted", Result.CUT: "cut"}
 
 def compare_together(run: Run, theirs: Any, states: int, dropped: Collection[tuple[str, str]]) -> int:
     """`states` is the number that the search stands for. Gives the transitions compared, or raises Mismatch."""
+    claims = "together", states, sorted(dropped)
+    return compare_once(run.ledger, run.search, claims, lambda: _compare(run, theirs, states, dropped))
+
+
+def _compare(run: Run, theirs: Any, states: int, dropped: Collection[tuple[str, str]]) -> int:
     ledger, search = run.ledger, run.search
     tick = ledger.budget.ticker(ledger.name, "comparing with the reference", search)
     tick()
