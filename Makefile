@@ -9,7 +9,7 @@ EXTENSION := labextensions/jupyterlab-polynb
 # Jupyter refuses to run as root unless told, and root is the usual user in a container.
 lab: .venv/share/jupyter/$(EXTENSION)/package.json
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m jupyterlab --allow-root --ServerApp.root_dir=. \
-		$(LAB_FLAGS) notebooks/01-a-first-machine.ipynb
+		$(LAB_FLAGS) notebooks/00-start.ipynb
 
 # nbval needs a notebook's cells to run in order on one worker.
 test: $(INSTALLED)

@@ -8,9 +8,10 @@ import polynb
 from tests.support.known_answers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+GUIDES = [ROOT / "notebooks" / "README.md", *sorted(ROOT.glob("examples/*/README.md"))]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES + GUIDES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_each_link_and_each_import_of_polynb_leads_somewhere(page):
     text = page.read_text(encoding="utf-8")
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", text, flags=re.DOTALL)

@@ -33,6 +33,12 @@ def test_a_tutorial_is_saved_by_make_tutorials(path):
     assert f"(notebooks/{path.name})" in (ROOT / "README.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("name", ["README.md", "00-start.ipynb"])
+def test_the_gallery_and_the_start_page_lead_to_each_notebook(name):
+    text = (ROOT / "notebooks" / name).read_text(encoding="utf-8")
+    assert [path.name for path in TUTORIALS if path.name != name and f"({path.name})" not in text] == []
+
+
 def test_binder_installs_this_checkout_on_a_python_that_it_supports():
     version = (BINDER / "runtime.txt").read_text().strip().removeprefix("python-")
     assert version in SpecifierSet(PROJECT["requires-python"])
