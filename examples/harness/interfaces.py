@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Generic, Literal, Protocol, TypeVar
 
 from msgspec import Struct
 
-type Purpose = Literal["act", "summarise", "reduce"]
+T = TypeVar("T")
+Purpose = Literal["act", "summarise", "reduce"]
 
 
 class Stage(Struct, frozen=True):
@@ -66,7 +67,7 @@ class Finish(Struct, frozen=True, tag=True):
     """Asks for the stage's check."""
 
 
-type Tool = Run | Edit | Recall | Finish
+Tool = Run | Edit | Recall | Finish
 
 
 class Message(Struct, frozen=True):
@@ -89,7 +90,7 @@ class Usage(Struct, frozen=True):
     cache_write: int = 0
 
 
-class Reply[T](Struct, frozen=True):
+class Reply(Struct, Generic[T], frozen=True):
     value: T | None  # None if the answer was cut off or cannot be read
     usage: Usage
 
@@ -126,7 +127,7 @@ class Outcome(Struct, frozen=True):
     mechanisms: Mechanisms
     stages_finished: int
     stages: int
-    cap: str | None  # "Turns", "Window", "CutOffs", "Model" (denied by the budget, or failed) or "Fault"
+    cap: str | None  # "Turns", "Window", "Model" (denied by the budget, or failed) or "Fault"
     fired: Fired
     calls: Sequence[Call]
     work: Mapping[str, bytes]  # the files as the trial saved them
