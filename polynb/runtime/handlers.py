@@ -17,7 +17,7 @@ from polynb.runtime.errors import PermanentError
 from polynb.runtime.kernel import Kernel
 from polynb.trust.errors import Refusal
 
-_RUNTIME = os.path.dirname(__file__) + os.sep
+_LIBRARY = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _log = logging.getLogger("polynb")
 
 
@@ -43,7 +43,7 @@ def performer_of(kernel: Kernel, handler: Handler) -> Performer:
         except (Exception, SystemExit) as error:
             # An exception's text may quote a body or a token, so only its class and its place are told.
             name, frames = type(error).__name__, traceback.extract_tb(error.__traceback__)
-            place = next((each for each in reversed(frames) if not each.filename.startswith(_RUNTIME)), frames[-1])
+            place = next((each for each in reversed(frames) if not each.filename.startswith(_LIBRARY)), frames[-1])
             where = f"{place.filename}:{place.lineno}"
             _log.warning("attempt %d of %r raised %s at %s", attempt.number, attempt.kind, name, where)
             return Unclear(name)
