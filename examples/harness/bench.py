@@ -28,6 +28,8 @@ class Bench:
         self.saved: dict[str, bytes] = {}
         self.fusion_chances = self.fused = 0
         for name, text in task.files.items():
+            if Path(name).is_absolute() or ".." in Path(name).parts:
+                raise ValueError(f"{task.name} has the file {name}, which is outside its folder")
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text, encoding="utf-8")
 

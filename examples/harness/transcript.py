@@ -46,10 +46,9 @@ class Transcript:
         return None
 
     def mark_sent(self) -> None:
-        for each in self.entries:
-            if isinstance(each, Observation) and not self.receipt(each):
-                if self.rt.state(each.output_id)["form"] == "Whole":
-                    self.rt.dispatch(each.output_id, "Sent", {})
+        for seen in (each for each in self.entries if isinstance(each, Observation)):
+            if self.rt.state(seen.output_id)["form"] == "Whole" and not self.receipt(seen):
+                self.rt.dispatch(seen.output_id, "Sent", {})
 
     def to_json(self) -> str:
         return msgspec.json.encode(self.messages()).decode()
