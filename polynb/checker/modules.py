@@ -98,7 +98,7 @@ class Checking:
             self._family(machine)
         for module in modules:
             ledgers[module.name] += [self._configuration(module, plan) for plan in plans(self.model, module)]
-        if self._flow:
+        if self._flow and not self.budget.is_ahead:  # gaps change no verdict
             self._flow.gaps.report()
         self._rule_out()
         for machine in self.model.machines.values():

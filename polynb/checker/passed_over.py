@@ -59,7 +59,8 @@ def _unlisted_python(folder: Path, units: Sequence[Unit]) -> list[Path]:
         root = enclosing_root(folder) if found else None
         if root is None:
             return []
-        known = {os.path.realpath(each) for each in (*read_manifest(root).sources, *(u.source.file for u in units))}
+        paths = [*read_manifest(root).sources, *(Path(unit.source.file) for unit in units)]
+        known = {os.path.realpath(each) for each in paths}
     except Unusable:
         return []
     return [path for path in found if os.path.realpath(path) not in known]

@@ -38,7 +38,8 @@ def check_retry(run: MachineRun, effect: Effect) -> None:
         entry = ledger.entry(Code.NATURE_OUTSIDE_STD, effect.name, effect.node, message, subject=effect.name, hint=hint)
         ledger.unsearched.append(entry)
     if isinstance(key, Keyed) and (horizon := horizon_ms(effect.retry)) > key.window_ms:
-        message = f"its attempts can span {duration_text(horizon)}, and its key is kept for only {duration_text(key.window_ms)}"
+        span, window = duration_text(horizon), duration_text(key.window_ms)
+        message = f"its attempts can span {span}, and its key is kept for only {window}"
         hint = "shorten the retries, or declare the longer window if the target has one"
         code = Code.KEY_WINDOW_TOO_SHORT
         ledger.unsearched.append(ledger.entry(code, effect.name, effect.node, message, subject=effect.name, hint=hint))

@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TypeVar
 
+from msgspec.structs import astuple
+
 from polynb.model.types import Data, Map, Record, Type, Union
 
 Node = TypeVar("Node")
+_NOT_ENTERED = (Map, Record, Union)
 
 
 def walk(root: object) -> Iterator[Data]:
@@ -16,10 +19,10 @@ def walk(root: object) -> Iterator[Data]:
     while stack:
         node = stack.pop()
         if isinstance(node, tuple):
-            stack.extend(reversed(node))
-        elif isinstance(node, Data) and not isinstance(node, Map | Record | Union):
+            stack += node[::-1]
+        elif isinstance(node, Data) and not isinstance(node, _NOT_ENTERED):
             yield node
-            stack.extend(getattr(node, name) for name in reversed(node.__struct_fields__))
+            stack += astuple(node)[::-1]
 
 
 def find(root: object, kind: type[Node]) -> Iterator[Node]:

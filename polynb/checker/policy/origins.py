@@ -31,7 +31,8 @@ class Link(NamedTuple):
 def check_origins(model: Model, proposals: Sequence[Proposal], ledger: Ledger, node: str) -> None:
     machines = {each.qualified: each for module in model.modules for each in module.machines}
     actions = {Cause(name, each.name): each for name, its in machines.items() for each in its.actions if each.handler}
-    links = {cause: list(_links(machines, machines[cause.machine], action)) for cause, action in actions.items()}
+    spawns = [(parent, spawn) for parent in machines.values() for spawn in find(parent.actions, Spawn)]
+    links = {cause: list(_links(spawns, machines[cause.machine], action)) for cause, action in actions.items()}
     anonymous = {cause for cause, action in actions.items() if not (action.handler and action.handler.claims)}
     chains = _spread([cause for cause in _starts(model, links) if cause in anonymous], links)
     for proposal in proposals:
@@ -46,7 +47,7 @@ def check_origins(model: Model, proposals: Sequence[Proposal], ledger: Ledger, n
                 _tell(ledger, node, proposal, chain)
 
 
-def _links(machines: dict[str, Machine], machine: Machine, action: Action) -> Iterator[Link]:
+def _links(spawns: Sequence[tuple[Machine, Spawn]], machine: Machine, action: Action) -> Iterator[Link]:
     own = machine.qualified
     for intent in walk(action):
         if isinstance(intent, Emit | Decide):
@@ -58,12 +59,11 @@ def _links(machines: dict[str, Machine], machine: Machine, action: Action) -> It
             yield Link(Cause(intent.machine, intent.action), "a message", True)
         if isinstance(intent, Send):
             yield Link(Cause(own, "SendDenied"), "a denied message", True)
-    for parent in machines.values():
-        for spawn in find(parent.actions, Spawn):
-            if spawn.machine == own and spawn.on_complete:
-                yield Link(Cause(parent.qualified, spawn.on_complete), "the end of a child", True)
-            if parent is machine and spawn.on_parent_terminal:
-                yield Link(Cause(spawn.machine, spawn.on_parent_terminal), "the end of its parent", True)
+    for parent, spawn in spawns:
+        if spawn.machine == own and spawn.on_complete:
+            yield Link(Cause(parent.qualified, spawn.on_complete), "the end of a child", True)
+        if parent is machine and spawn.on_parent_terminal:
+            yield Link(Cause(spawn.machine, spawn.on_parent_terminal), "the end of its parent", True)
 
 
 def _starts(model: Model, links: dict[Cause, list[Link]]) -> list[Cause]:
