@@ -14,6 +14,7 @@ from statistics import median
 
 import psutil
 
+from tests.bench.applications import applications
 from tests.bench.copies import copies, engine_alone
 from tests.bench.learning import exports
 from tests.bench.measuring import POLY, PROGRAMS, measure, rerun_cell, run_poly, run_spin
@@ -23,7 +24,8 @@ from tests.support.known_answers import ROOT, read_header
 
 LARGE = ("commit-9", "exchange", "railway", "copies-7")
 SMALL = ("expense", "turnstile", "cell")
-NAMES = (*LARGE, *SMALL, "copies", "scaling", "pictures", "tables", "steps", "journal", "learning", "editing")
+OTHERS = ("copies", "scaling", "pictures", "tables", "steps", "journal", "learning", "editing", "applications")
+NAMES = (*LARGE, *SMALL, *OTHERS)
 TURNSTILE = ROOT / "examples" / "hello.poly"
 REPEATS = 5
 PICTURE_REPEATS = 3
@@ -163,6 +165,13 @@ def time_editing():
         row(*cells)
 
 
+def time_applications():
+    times = "Fast verdict s", "Whole check s", "CPU s", "In a kernel s", "Again s"
+    heading("Application", "Transitions compared", *times)
+    for cells in applications():
+        row(*cells)
+
+
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}; all by default")
@@ -197,6 +206,8 @@ def main():
         time_learning()
     if "editing" in names:
         time_editing()
+    if "applications" in names:
+        time_applications()
 
 
 if __name__ == "__main__":

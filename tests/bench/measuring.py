@@ -68,6 +68,12 @@ def run_spin(path, table_bits=25):
 
 def rerun_cell(source, times):
     """Wall seconds from sending a `%%poly` cell to a kernel until it is idle again, after one first run."""
+    with tempfile.TemporaryDirectory() as folder:
+        return run_cells([f"%%poly\n{source}"] * (times + 1), folder)[1:]
+
+
+def run_cells(cells, folder):
+    """The wall seconds of each, in one new kernel."""
     # Imported late: a child's peak memory is never less than that of the process that started it.
     from jupyter_client.manager import start_new_kernel
 
@@ -78,11 +84,10 @@ def rerun_cell(source, times):
             raise RuntimeError(f"the cell failed: {reply['content']}")
         return time.perf_counter() - started
 
-    with tempfile.TemporaryDirectory() as folder:
-        manager, client = start_new_kernel(cwd=folder)
-        try:
-            run("%load_ext polynb")
-            return [run(f"%%poly\n{source}") for _ in range(times + 1)][1:]
-        finally:
-            client.stop_channels()
-            manager.shutdown_kernel(now=True)
+    manager, client = start_new_kernel(cwd=str(folder))
+    try:
+        run("%load_ext polynb")
+        return [run(cell) for cell in cells]
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
