@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from polynb.reference.asking import Asking, Pending
 from polynb.reference.expressions import Frame, Run
-from polynb.reference.inputs import Inputs
+from polynb.reference.inputs import INPUTS_KEPT, Inputs
 from polynb.reference.lasso import FairGraph
 from polynb.reference.properties import Claim, Invariant, Liveness, Never, PathProperty
 from polynb.reference.search import Search, Tick, first_path
@@ -16,7 +16,6 @@ from polynb.reference.types import Data, Value, encode, only
 from polynb.syntax import tree
 
 DEADLOCKS_LISTED = 20
-INPUTS_KEPT = 100_000
 STUTTER = Input("(stutter)", {}, None)
 
 

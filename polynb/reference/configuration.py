@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from operator import attrgetter
 
 from polynb.reference.check import Finding, Summary
@@ -38,8 +39,9 @@ class Roster:
         self.domains: dict[str, Inputs] = {}  # By machine.
 
 
-# The instances that exist, their states, the messages in delivery order, and the count of each kind that is pending.
-Node = tuple[Roster, tuple[Instance, ...], tuple[Message, ...], tuple[tuple[str, int], ...]]
+Pending = tuple[tuple[str, int], ...]  # The count of each kind.
+# The instances that exist, their states, the messages in delivery order, and what is pending.
+Node = tuple[Roster, tuple[Instance, ...], tuple[Message, ...], Pending]
 Step = Transition[Offer, Node]
 
 
@@ -50,6 +52,8 @@ class Configuration(System[Offer, Node]):
         self._layout, self._machines, self._representatives = layout, machines, representatives
         self._parts = self.make_parts(layout, machines)
         self._rosters: dict[tuple[tuple[str, str], ...], Roster] = {}
+        self._pending = cache(self._count)
+        self._edges: list[list[Edge]] = []  # Kept only for liveness.
         instances = tuple(
             self._parts.instance(address, machine, fields, {})
             for address, (machine, fields, _) in layout.declared.items()
@@ -156,15 +160,20 @@ class Configuration(System[Offer, Node]):
         if len(messages) > self._layout.transit:
             cuts.append(("PL5301", ""))
         if offer.kind or result.asks:
-            counts = Counter(dict(pending)) - Counter([offer.kind] if offer.kind else [])
-            counts.update(result.asks)
-            pending = tuple([(kind, counts[kind]) for kind in self._parts.awaited if counts[kind]])
-            cuts += [("PL3901", kind) for kind, count in pending if count > MOST_PENDING]
+            pending, full = self._pending(pending, offer.kind, result.asks)
+            cuts += full
         if cuts or result.after is None:
             return offer, None, True, [*faults, *cuts]
         if result.sends or result.spawns:
             messages.sort(key=IN_DELIVERY_ORDER)
         return offer, (roster, tuple(instances), tuple(messages), pending), result.accepted, faults
+
+    def _count(self, pending: Pending, answered: str | None, asks: Sequence[str]) -> tuple[Pending, list[Fault]]:
+        """What is pending after a step, and a fault for each kind that then has too many."""
+        counts = Counter(dict(pending)) - Counter([answered] if answered else [])
+        counts.update(asks)
+        pending = tuple([(kind, counts[kind]) for kind in self._parts.awaited if counts[kind]])
+        return pending, [("PL3901", kind) for kind, count in pending if count > MOST_PENDING]
 
     def _spawn(self, result: Local, instances: list[Instance], messages: list[Message]) -> list[Fault]:
         """Adds the new instances and their creation messages, and gives what cuts the step."""
@@ -220,27 +229,25 @@ class Configuration(System[Offer, Node]):
         findings, vacuous = list(summary.findings), list(summary.vacuous)
         if self._liveness:
             unexplained = cut and not any(finding.code in BOUND_HITS for finding in findings)
-            frames, edges = [], []
-            for number, node in enumerate(self.search.nodes):
-                tick()
-                frames.append(self.frame(node))
-                edges.append(self._edges(number, node))
+            frames = [self.frame(node) for node in self.search.nodes]
             for name, claim in self._liveness.items():
-                lasso, tested = claim.search(frames, edges, tick)
+                lasso, tested = claim.search(frames, self._edges, tick)
                 findings += [lasso] if lasso else [Finding("PL3901", name)] if unexplained else []
                 vacuous += [] if tested else [name]
         return super().finish(summary._replace(findings=tuple(findings), vacuous=tuple(vacuous)), cut, tick)
 
-    def _edges(self, number: int, node: Node) -> list[Edge]:
+    def note_steps(self, node: Node, transitions: Sequence[Step], targets: list[int]) -> None:
         """Rejected inputs are all the same loop, so the first stands for the rest."""
-        edges, looped, numbers = [], False, self.search.numbers
-        for offer, post, accepted, _ in self.transitions(node):
-            if post is not node:
-                edges.append(Edge(None if post is None else numbers[post], offer, accepted))
-            elif not looped:
-                looped = True
-                edges.append(Edge(number, offer, accepted))
-        return edges
+        if not self._liveness:
+            return
+        if node is self.start:
+            self._edges = []
+        edges, looped = [], False
+        for (offer, post, accepted, _), target in zip(transitions, targets, strict=True):
+            if post is not node or not looped:
+                looped = looped or post is node
+                edges.append(Edge(None if post is None else target, offer, accepted))
+        self._edges.append(edges)
 
     def _unspawned(self, node: Node) -> set[str]:
         """The spawned groups to which the text could still add a member."""

@@ -86,6 +86,7 @@ class Usage:
         self.payloads_tested: dict[tuple[str, str], list[Value]] = defaultdict(list)
         self.claims_read: set[tuple[str, str | None]] = set()  # By action and field; None is every field.
         self.compares_items = False
+        self.fields_read: set[str] = set()  # Of the state before the step, by whatever is being compiled.
         self.counted: set[Parameter | None] = set()  # Whose `.count` a handler or guard reads. None is no parameter.
         self.passed_on: set[Parameter] = set()  # Those that it uses otherwise, bare arguments of effects aside.
 
@@ -308,8 +309,13 @@ class Expressions:
         if parameter := self._parameter(name, scope):
             return Typed(lambda frame: frame.data[name], self.actions[parameter[0]][name].type)
         if scope.fields and name in self.fields:
-            return Typed(lambda frame: frame.state[name], self.fields[name].type)
+            return Typed(self.field(name), self.fields[name].type)
         return None
+
+    def field(self, name: str) -> Run:
+        """The only way to read the state before a step, since the flow search relies on `fields_read`."""
+        self.usage.fields_read.add(name)
+        return lambda frame: frame.state[name]
 
     def _name(self, name: str, scope: Scope, wanted: Type | None, part: str | None = None) -> Typed:
         if variable := self._variable(name, scope):
@@ -335,7 +341,7 @@ class Expressions:
             value = fixed(None, ITEMS)
         elif path[0] in self.fields and ((name == "pre" and scope.fields) or (name == "post" and scope.judging)):
             field = path.pop(0)
-            read: Run = (lambda frame: frame.state[field]) if name == "pre" else (lambda frame: frame.post[field])
+            read: Run = self.field(field) if name == "pre" else (lambda frame: frame.post[field])
             value = Typed(read, self.fields[field].type)
         elif (variable := self._variable(name, scope)) and self._has(variable.type, path[0]):
             value = self._name(name, scope, None, part=path[0])
@@ -477,9 +483,15 @@ class Expressions:
         payload = {name: self.constant(node, params[name].type) for name, node in by_parameter(args, params).items()}
         for name, value in payload.items():
             self.usage.payloads_tested[effect, name].append(value)
-        return lambda frame: any(
-            intent.get("effect") == effect and payload.items() <= intent["data"].items() for intent in frame.intents
-        )
+        wanted = payload.items()
+
+        def run(frame: Frame) -> bool:
+            for intent in frame.intents:  # noqa: SIM110
+                if intent.get("effect") == effect and wanted <= intent["data"].items():
+                    return True
+            return False
+
+        return run
 
 
 def constructor_of(value: Value) -> Value:

@@ -63,9 +63,9 @@ class Flowing(ABC):
                 if count & 1023 == 0:
                     tick()
                 for note in shown:
-                    if isinstance(note, Note):  # The others are the plain search's to report.
-                        first.setdefault(note, (number, offer))
-                if post is not None and post is not node:
+                    if note not in first and isinstance(note, Note):  # The others are the plain search's to report.
+                        first[note] = (number, offer)
+                if post is not None and post is not node and post not in search.numbers:
                     search.reach(post, number, offer)
         paths = {
             note: tuple(_plain(offer.move) for offer in [*search.path(number), last])

@@ -32,6 +32,7 @@ from polynb.syntax import tree
 MOST_PENDING = 3
 PENDING = "(pending taints)"  # Sorted pairs of an asker's number and a taint.
 ARMED = "(tainted timers)"  # By key, the action and each parameter's taint. A configuration has its real timers.
+Taints = Mapping[str, Taint] | None  # By parameter. None leaves the data as it is.
 
 
 class Note(NamedTuple):
@@ -131,24 +132,31 @@ class Rules:
         return timers.union(*(self._numbered[number].outcomes for number, _ in state.get(PENDING, ())))
 
     def branches(self, state: Data, action: str, data: Data, kind: str | None = None) -> list[tuple[Data, Data]]:
-        """Each state and data from which an offered input steps. `kind` is that of the intent it is known to answer.
+        """Each state and data from which an offered input steps. `kind` is that of the intent it is known to answer."""
+        return [(before, self.put(action, data, taints)) for before, taints in self.takings(state, action, kind)]
 
-        The state has already lost the taint that the data has gained, so it stays lost whatever the step's result.
+    def takings(self, state: Data, action: str, kind: str | None = None) -> list[tuple[Data, Taints]]:
+        """For each branch of an action, its state and the taint that each parameter gains.
+
+        The state has already lost the taint that the data gains, so it stays lost whatever the step's result.
         """
-        found, pending, armed = [], state.get(PENDING, ()), state.get(ARMED, {})
+        found: list[tuple[Data, Taints]] = []
+        pending, armed = state.get(PENDING, ()), state.get(ARMED, {})
         for number, taint in dict.fromkeys(pending):
             if action in self._numbered[number].outcomes and kind in (None, self._numbered[number].kind):
                 rest = list(pending)
                 rest.remove((number, taint))
-                found.append((_with(state, PENDING, rest), self._put(action, data, dict.fromkeys(data, taint))))
-        found = found or [(state, data)]
+                found.append((_with(state, PENDING, rest), dict.fromkeys(self.machine.actions[action], taint)))
+        found = found or [(state, None)]
         for key, (fired, taints) in sorted(armed.items()):
             if fired == action:
                 others = {other: timer for other, timer in armed.items() if other != key}
-                found.append((_with(state, ARMED, others), self._put(action, data, taints)))
+                found.append((_with(state, ARMED, others), taints))
         return found
 
-    def _put(self, action: str, data: Data, taints: Mapping[str, Taint]) -> Data:
+    def put(self, action: str, data: Data, taints: Taints) -> Data:
+        if taints is None:
+            return data
         params = self.machine.actions[action]
         return {name: with_taint(data[name], params[name].type, taints[name]) for name in data}
 
@@ -157,34 +165,51 @@ class Rules:
 
         `thread` is the principal of a conversation's thread.
         """
-        if not frame.intents:
-            return [], False
+        notes, created = self.shown(frame, thread)
+        frame.post, full = self.hold(frame.post, created)
+        return notes + full, bool(full)
+
+    def shown(self, frame: Frame, thread: str | None = None) -> tuple[list[Fault], list[tuple[int, Taint]]]:
+        """What an accepted step's intents show, and the taints that they leave pending. It reads no state."""
         notes: list[Fault] = []
-        pending = list(frame.state.get(PENDING, ()))
+        created = []
         for intent in frame.intents:
             if asker := self._askers.get((intent["op"], intent.get("effect") or intent.get("decision", ""))):
                 notes += self._judge(asker, intent["data"], frame, thread)
                 if (taint := self._created(asker, intent["data"])) is not None:
-                    pending.append((asker.number, taint))
-        numbers = [number for number, _ in pending]
-        full = [asker for asker in self._numbered if numbers.count(asker.number) > MOST_PENDING]
-        notes += [Note("PL3901", self._name(asker)) for asker in full]
+                    created.append((asker.number, taint))
         for receiver, action, data in frame.posted:
             if any(tainted_in(data)):
                 notes += self._post(self._flows.machines[receiver], action, data)
-        frame.post = _with(frame.post, PENDING, sorted(pending))
-        return notes, bool(full)
+        return notes, created
+
+    def hold(self, state: Data, created: list[tuple[int, Taint]]) -> tuple[Data, list[Fault]]:
+        """The state with these taints pending too, and a note for each asker that then has too many."""
+        if not created:
+            return state, []
+        pending = sorted([*state.get(PENDING, ()), *created])
+        numbers = [number for number, _ in pending]
+        full = [self._numbered[number] for number in dict.fromkeys(numbers) if numbers.count(number) > MOST_PENDING]
+        return _with(state, PENDING, pending), [Note("PL3901", self._name(asker)) for asker in full]
 
     @staticmethod
-    def arm(frame: Frame) -> None:
-        """Keeps the taints of an accepted step's timers in `frame.post`, for a search whose states have no timers."""
+    def timers(frame: Frame) -> Data:
+        """The entry in `ARMED` for each timer that an accepted step sets or cancels, or None if it has no taint."""
+        timers: Data = {}
         for intent in frame.intents:
             if intent["op"] in ("after", "cancel"):
-                armed = {key: timer for key, timer in frame.post.get(ARMED, {}).items() if key != intent["key"]}
+                timers[intent["key"]] = None
                 if any(tainted_in(intent.get("data"))):
                     taints = {name: taint_of(value) for name, value in intent["data"].items()}
-                    armed[intent["key"]] = (intent["action"], taints)
-                frame.post = _with(frame.post, ARMED, armed)
+                    timers[intent["key"]] = (intent["action"], taints)
+        return timers
+
+    @staticmethod
+    def arm(state: Data, timers: Data) -> Data:
+        """Keeps the taints of timers in the state, for a search whose states have no timers."""
+        if not timers:
+            return state
+        return _with(state, ARMED, {key: timer for key, timer in (state.get(ARMED, {}) | timers).items() if timer})
 
     def _post(self, receiver: Semantics, action: str, data: Data) -> list[Note]:
         """Moves a tainted message's data under its receiver's classes."""

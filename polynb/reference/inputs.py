@@ -32,6 +32,7 @@ from polynb.reference.types import (
 )
 from polynb.syntax import tree
 
+INPUTS_KEPT = 100_000
 Comparison = tuple[str, int]
 
 
@@ -129,7 +130,7 @@ class Inputs:
         return Input._make(self._all.at(ordinal))
 
     def of(self, action: str) -> Iterator[Input]:
-        return map(self.at, self.ordinals[action])
+        return map(Input._make, self._all.parts[list(self.ordinals).index(action)])
 
     def ordinal(self, given: Input) -> int | None:
         """None if the input is not offered."""

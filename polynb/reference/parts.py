@@ -3,7 +3,6 @@
 Equal parts are one object, so a global state hashes quickly, and each local step is worked out once.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -66,7 +65,7 @@ class Local(Struct, frozen=True):
     faults: Sequence[Fault] = ()
     sends: Sequence[Message] = ()
     spawns: Sequence[tuple[str, Instance, Message | None]] = ()  # Each with its key and its creation message.
-    asks: Counter[str] | None = None  # The kinds that become pending.
+    asks: tuple[str, ...] = ()  # The kinds that become pending.
     lost: Fault = ("", "")  # The finding, should one of its messages have no receiver.
 
 
@@ -189,7 +188,7 @@ class Parts:
                     made = self.instance(address, child, child.initial, {})
                     spawns.append((intent["key"], made, self.message(creation) if intent["action"] else None))
         kinds = machine.kinds(frame.intents) if who.address == "app" else []
-        asks = Counter(kind for kind in kinds if kind in self.awaited) or None
+        asks = tuple(kind for kind in kinds if kind in self.awaited)
         outside = escapes(machine, frame.post)
         after = None if outside else self.instance(who.address, machine, frame.post, timers, principal)
         return Local(after, True, faults + outside, sends, spawns, asks, ("PL5404", subject(machine, frame.action)))

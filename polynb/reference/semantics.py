@@ -7,7 +7,7 @@ from polynb.reference.effects import read_decision, read_effect
 from polynb.reference.expressions import Expressions, Frame, Run, Scope
 from polynb.reference.properties import Invariant, Liveness, RejectProperty, StepProperty, compile_property
 from polynb.reference.statements import Execute, Statements, sequence
-from polynb.reference.types import CONTENT, Data, Names, Record, Value, expect, only, places
+from polynb.reference.types import CONTENT, Data, Names, Record, Value, encode, expect, only, places
 from polynb.syntax import tree
 
 Fault = tuple[str, str]  # A finding's code and subject.
@@ -46,6 +46,7 @@ class Semantics:
 
         ends = [expressions.compile(end.condition, Scope()).run for end in only(tree.Terminal, node.members)]
         self._terminal: Run = ends[0] if ends else lambda _: False
+        expressions.usage.fields_read = guarded = set[str]()
         guards = [self._guard(guard) for guard in only(tree.Guard, node.members)]
         self.claims: dict[str, Record] = {
             handler.action.text: expect(names.named(handler.caller.claims.text), Record)
@@ -54,11 +55,17 @@ class Semantics:
         }
         bodies = self.statements.handlers(self.claims)
         self._handlers = {action: sequence([*guards, body]) for action, body in bodies.items()}
+        self._reads = {action: [*guarded.union(self.statements.reads.get(action, ()))] for action in self.actions}
         # A property releases nothing, so these are taken before the properties add to them.
         self.counted, self.passed_on = set(expressions.usage.counted), set(expressions.usage.passed_on)
         self.properties = [claim for member in node.members if (claim := compile_property(member, expressions))]
         self.step_properties = only(StepProperty, self.properties)
         self.reject_properties = only(RejectProperty, self.properties)
+        self._on_steps = [  # Each test, and whether it is put only to accepted steps.
+            (claim.holds, isinstance(claim, StepProperty))
+            for claim in self.properties
+            if isinstance(claim, StepProperty | RejectProperty)
+        ]
         self._strict = {
             action: [(name, slot.domain) for name, slot in params.items() if slot.strict and slot.domain is not None]
             for action, params in self.actions.items()
@@ -76,6 +83,10 @@ class Semantics:
     def is_terminal(self, state: Data) -> Value:
         return self._terminal(Frame(state))
 
+    def view(self, state: Data, action: str) -> bytes:
+        """What `handle` can read of a state. Under equal views, an input has the same reason, writes and intents."""
+        return encode([state[name] for name in self._reads[action]])
+
     def step(self, state: Data, given: Input, stored: Container[str] | None = None, address: str = "self") -> Step:
         """`stored` holds the Content values that have a body, or is None if all do."""
         action, data, claims = given
@@ -90,7 +101,7 @@ class Semantics:
     def _refusal(self, frame: Frame, stored: Container[str] | None) -> str | None:
         """Why an input never reaches the guards."""
         action = frame.action
-        if self._is_outside_domain(frame):
+        if self._strict[action] and self._is_outside_domain(frame):
             return "outside-check-domain"
         if action not in self._handlers:
             return None
@@ -160,16 +171,12 @@ class Semantics:
 
     def judge_step(self, state: Data, given: Input, step: Step) -> tuple[bool, ...]:
         """Whether each step property, `never` and reject property holds, in source order."""
-        if not (self.step_properties or self.reject_properties):
-            return ()
-        frame = Frame(state, *given, intents=list(step.intents), reason=step.reason, post=step.post)
-        return tuple(
-            [
-                (isinstance(claim, StepProperty) and step.result != "accepted") or claim.holds(frame)
-                for claim in self.properties
-                if isinstance(claim, StepProperty | RejectProperty)
-            ]
-        )
+        excused = step.result != "accepted"
+        if not self._on_steps or (excused and not self.reject_properties):
+            return (True,) * len(self._on_steps)
+        frame = Frame(state, *given)
+        frame.intents, frame.reason, frame.post = list(step.intents), step.reason, step.post
+        return tuple([(if_accepted and excused) or holds(frame) for holds, if_accepted in self._on_steps])
 
     def faults(self, frame: Frame, outside: Iterable[tuple[str, str]]) -> list[Fault]:
         """What an accepted step shows by itself, reject properties aside. `outside` is that of its new state."""

@@ -60,6 +60,7 @@ class Statements:
         self._decisions = {d.name.text: self.names.slots(d.params) for d in only(tree.Decision, machine.members)}
         self.sent: set[tuple[str, str]] = set()  # By machine and action.
         self.timer_actions: set[str] = set()
+        self.reads: dict[str, set[str]] = {}  # The fields that each action's handler reads.
         self.adjudicated: set[str] = set()
         self.detached_keys: dict[str, list[str]] = defaultdict(list)  # By machine.
         self.completion_keys: dict[str, set[str]] = defaultdict(set)  # By `on complete` action.
@@ -71,16 +72,19 @@ class Statements:
 
     def handlers(self, claims: Mapping[str, Record]) -> dict[str, Execute]:
         """The body of each handler, by action."""
-        bodies = {}
+        bodies, usage = {}, self.expressions.usage
         for node in only(tree.Handler, self._machine.members):
             action = node.action.text
             scope = Scope(actions=(action,))
             if node.caller:
                 scope = scope.bind(node.caller.name.text, Typed(read_claims, claims[action]))
+            usage.fields_read = self.reads[action] = set()
             bodies[action] = self._block(node.body, scope)
         # A signal's parameters are those of the child under its key, which a later handler may be the one to spawn.
         for signal, keys, scope in self._signals:
+            usage.fields_read = self.reads[scope.actions[0]]
             self._signal_data.append(self._message(self._child(signal.tag, keys), signal.invocation, scope))
+        usage.fields_read = set()
         return bodies
 
     def _child(self, tag: tree.Tag, keys: Iterator[str]) -> str:
@@ -134,11 +138,11 @@ class Statements:
         kind: Map = expect(self.expressions.fields[field].type, Map)
         key = self.expressions.compile(node.key, scope, kind.key).run
         value = self.expressions.compile(node.value, scope, kind.value).run
-        listed = isinstance(kind.key, Range)
+        listed, before = isinstance(kind.key, Range), self.expressions.field(field)
 
         def run(frame: Frame) -> None:
             if field not in frame.writes:
-                frame.writes[field] = frame.state[field].copy()
+                frame.writes[field] = before(frame).copy()
             entries = frame.writes[field]
             entries[nearest(key(frame), entries) if listed else key(frame)] = value(frame)
 

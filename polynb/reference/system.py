@@ -41,6 +41,7 @@ class System(ABC, Generic[Offer, Node]):
         self.start = start
         self.initial = self.as_json(start)
         self.search: Search[Node, Offer] = Search(start)
+        self._targets: list[list[int]] = []
 
     @abstractmethod
     def transitions(self, node: Node) -> list[Transition[Offer, Node]]:
@@ -77,10 +78,7 @@ class System(ABC, Generic[Offer, Node]):
 
     def targets(self, index: int) -> list[int]:
         """For each step of that state, the number of the state that it leads to, or -1 if it is cut."""
-        node, numbers = self.search.nodes[index], self.search.numbers
-        return [
-            index if post is node else -1 if post is None else numbers[post] for _, post, _, _ in self.transitions(node)
-        ]
+        return self._targets[index]
 
     def _state_faults(self, node: Node, transitions: Sequence[Transition[Offer, Node]]) -> list[Fault]:
         found = self.own_faults(node, transitions)
@@ -92,32 +90,34 @@ class System(ABC, Generic[Offer, Node]):
     def check(self, tick: Tick = lambda: None) -> Summary:
         """`tick` is called often, and may raise to stop."""
         search = self.search = Search(self.start)
-        numbers = search.numbers
+        self._targets = []
         first: dict[Fault, tuple[int, list[Offer]]] = {}  # A state, and the step that follows its path.
         unmet = [test for claim in self._invariants for test in claim.needs_state]
-        count, cut = 0, False
         for number, node in enumerate(search.nodes):
             tick()
             transitions = self.transitions(node)
-            count += len(transitions)
             for fault in self._state_faults(node, transitions):
                 first.setdefault(fault, (number, []))
             if unmet:
                 frame = self.frame(node)
                 unmet = [test for test in unmet if not test(frame)]
+            targets = []
             for offer, post, _, faults in transitions:
                 for fault in faults:
                     first.setdefault(fault, (number, [offer]))
-                if post is None:
-                    cut = True
-                elif post is not node and post not in numbers:
-                    search.reach(post, number, offer)
+                targets.append(number if post is node else -1 if post is None else search.reach(post, number, offer))
+            self._targets.append(targets)
+            self.note_steps(node, transitions, targets)
+        count, cut = sum(map(len, self._targets)), any(-1 in targets for targets in self._targets)
         findings = [
             Finding(*fault, tuple(offer.move for offer in [*search.path(number), *last]))
             for fault, (number, last) in first.items()
         ]
         vacuous = tuple(claim.name for claim in self._invariants if any(test in unmet for test in claim.needs_state))
         return self.finish(Summary(len(search.nodes), count, tuple(findings), 0, vacuous), cut, tick)
+
+    def note_steps(self, node: Node, transitions: Sequence[Transition[Offer, Node]], targets: list[int]) -> None:
+        """Sees each state of the main search in turn, to keep what `finish` needs."""
 
     def finish(self, summary: Summary, cut: bool, tick: Tick) -> Summary:
         """Completes the summary of the main search, in which some step was `cut` or none was."""

@@ -67,6 +67,13 @@ class Ref(Struct, frozen=True):
         return value is None or type(value) is str
 
 
+def _all_hold(types: dict[str, Type], value: Data) -> bool:
+    for name, kind in types.items():  # noqa: SIM110 - `all` over a generator takes three times as long
+        if not kind.holds(value[name]):
+            return False
+    return True
+
+
 class Union(Struct, frozen=True):
     """An enum is a union whose payloads are all empty."""
 
@@ -74,7 +81,7 @@ class Union(Struct, frozen=True):
 
     def holds(self, value: Value) -> bool:
         if type(value) is dict:
-            return all(slot.holds(value[name]) for name, slot in self.variants[value["$"]].items())
+            return _all_hold(self.variants[value["$"]], value)
         return type(value) is str and value in self.variants
 
 
@@ -84,7 +91,7 @@ class Record(Struct, frozen=True):
     def holds(self, value: Value) -> bool:
         if type(value) is not dict or value.keys() != self.fields.keys():
             return False
-        return all(slot.holds(value[name]) for name, slot in self.fields.items())
+        return _all_hold(self.fields, value)
 
 
 class Map(Struct, frozen=True):

@@ -180,3 +180,31 @@ def test_properties_are_judged_in_source_order():
     assert subject.judge_state(subject.initial) == (False, True, False, True)
     assert (judge("Up"), judge("No")) == ((False, True, False), (False, True, True))
     assert subject.outside({"n": 2, "xs": [2]}) == (("n", "PL3901"), ("xs", "PL3102"))
+
+
+def test_a_view_holds_each_field_that_the_guards_and_the_handler_read_and_no_other():
+    subject = machine("""
+    machine Child { state { n: 0..1 = 0 }  action Tell(n: 0..1)  on Tell(n) { } }
+    machine M {
+      state { guarded: 0..1 = 0  plain: 0..1 = 0  former: 0..1 = 0  told: 0..1 = 0  written: 0..1 = 0
+              entries: map<0..1, bool> = [false, false] }
+      action Read()  action Enter()  action Signal()  action Unhandled()
+      guard all when guarded == 1 reject "closed"
+      on Read { written' = plain * pre.former }
+      on Signal { signal child -> Tell(told) }
+      on Enter { entries' = entries with [0] = true  spawn Child as child }
+      invariant reads-too: written == 0
+    }""")
+
+    def seen_by(action):
+        changed = {name: subject.initial | {name: [False, True] if name == "entries" else 1} for name in subject.fields}
+        return {
+            name
+            for name, state in changed.items()
+            if subject.view(state, action) != subject.view(subject.initial, action)
+        }
+
+    assert seen_by("Read") == {"guarded", "plain", "former"}
+    assert seen_by("Enter") == {"guarded", "entries"}
+    assert seen_by("Signal") == {"guarded", "told"}
+    assert seen_by("Unhandled") == {"guarded"}
