@@ -8,7 +8,7 @@ from msgspec import Struct
 from examples.harness.accounting import Line, Meter, dollars, read_prices, reconcile
 from examples.harness.exercises import Exercise
 from examples.harness.host import Harness
-from examples.harness.interfaces import ALL_OFF, ALL_ON, Agent, Mechanisms, Outcome, Sandbox
+from examples.harness.interfaces import ALL_OFF, ALL_ON, Agent, Mechanisms, Outcome, Sandbox, Usage
 
 WINDOW = 12_000  # tokens: small, like the tasks, so that compaction has a part to play
 LEVEL = 0.05
@@ -89,6 +89,19 @@ def table(pairs: Sequence[Pair]) -> str:
                     dollars(outcome.cost),
                 )
             )
+    return aligned(rows)
+
+
+def calls(trial: Trial) -> str:
+    rows = [("call", "input", "output", "cache read", "cache write", "at its prices", "charged")]
+    for line in trial.lines:
+        used = line.usage or Usage()
+        tokens = str(used.input), str(used.output), str(used.cache_read), str(used.cache_write)
+        rows.append((line.purpose, *tokens, dollars(line.billed), dollars(line.charged)))
+    return aligned(rows)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
