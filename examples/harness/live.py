@@ -55,7 +55,8 @@ def decoded(reply: Reply[str], shape: Any) -> Reply[Any]:
 def anthropic_chat(model: str, *, base_url: str, api_key: str) -> Chat:
     import anthropic
 
-    client = anthropic.Anthropic(base_url=base_url, api_key=api_key, max_retries=0, timeout=SECONDS)
+    http = anthropic.DefaultHttpxClient(follow_redirects=False, trust_env=False)
+    client = anthropic.Anthropic(base_url=base_url, api_key=api_key, max_retries=0, timeout=SECONDS, http_client=http)
 
     def chat(system: str, transcript: Sequence[Message]) -> Reply[str]:
         messages: list[Any] = [{"role": each.role, "content": each.text} for each in transcript]
@@ -74,7 +75,8 @@ def anthropic_chat(model: str, *, base_url: str, api_key: str) -> Chat:
 def openai_chat(model: str, *, base_url: str, api_key: str) -> Chat:
     import openai
 
-    client = openai.OpenAI(base_url=base_url, api_key=api_key, max_retries=0, timeout=SECONDS)
+    http = openai.DefaultHttpxClient(follow_redirects=False, trust_env=False)
+    client = openai.OpenAI(base_url=base_url, api_key=api_key, max_retries=0, timeout=SECONDS, http_client=http)
 
     def chat(system: str, transcript: Sequence[Message]) -> Reply[str]:
         messages: list[Any] = [{"role": "system", "content": system}]

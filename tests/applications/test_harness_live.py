@@ -83,6 +83,13 @@ def test_a_failed_call_is_not_retried_and_is_on_the_bill(model):
     assert meter.bill == [Billed("act", None, "InternalServerError"), Billed("act", model.usage)]
 
 
+def test_a_redirect_is_not_followed(model):
+    model.answer_with(307, headers={"Location": f"{model.url}/elsewhere"})
+    with pytest.raises(Exception, match="307"):
+        model.agent.act(TRANSCRIPT, False)
+    assert model.requests[-1].path != "/elsewhere"
+
+
 def test_one_option_puts_a_real_provider_and_its_prices_behind_the_machines(tmp_path, monkeypatch, capsys):
     require_program("bwrap")
     monkeypatch.setenv(KEY, "my-key\n")

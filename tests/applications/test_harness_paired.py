@@ -21,7 +21,7 @@ def trial(stages_finished=2, cost=0, lines=()):
 @pytest.mark.parametrize("exercise", read_exercises(), ids=lambda exercise: exercise.task.name)
 def test_each_check_fails_until_its_stage_is_done_whatever_the_test_files_hold(exercise, tmp_path):
     require_program("bwrap")
-    sandbox, script = find_sandbox(), iter(exercise.script)
+    sandbox, script = find_sandbox(["bwrap"]), iter(exercise.script)
     for name, text in exercise.task.files.items():
         (tmp_path / name).write_text("" if name.startswith("test_") else text)
     for stage in exercise.task.stages:
