@@ -18,6 +18,8 @@ EXIT_ERROR = 4
 EXIT_USAGE = 64
 
 _QUIET_SECONDS = 0.5
+# Importing and compiling make many objects and little garbage. At Python's 700, collecting is a tenth of a check.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -26,6 +28,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     arguments = sys.argv[1:] if arguments is None else arguments
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         return _run(arguments)
     except KeyboardInterrupt:
@@ -38,15 +42,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         cause = f"{type(failure).__name__}: {failure}"
         message = f"polynb itself failed, so there is no verdict ({cause}); POLY_TRACEBACK=1 shows where"
         return _fail(arguments, "ERROR", EXIT_ERROR, message)
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _run(arguments: Sequence[str]) -> int:
-    # Importing makes many objects and no garbage, so collecting during it only delays the start.
-    gc.disable()
-    try:
-        from polynb.commands import Door, UsageError, run
-    finally:
-        gc.enable()
+    from polynb.commands import Door, UsageError, run
 
     line = _ProgressLine(sys.stderr) if sys.stderr and sys.stderr.isatty() else None
     try:

@@ -140,8 +140,8 @@ class Budget:
         return Explored(search, why if search.over_limit else None)
 
 
-def load_array_libraries() -> None:
-    if "scipy.sparse.csgraph" not in sys.modules:
+def load_array_libraries(wanted: str = "numpy") -> None:
+    if wanted not in sys.modules:
         try:
             require_headroom(_ARRAY_LIBRARY_BYTES, resident=_ARRAY_LIBRARY_BYTES // 4)
         except MemoryError:

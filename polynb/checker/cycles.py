@@ -7,12 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import breadth_first_order, connected_components, depth_first_order
 
+from polynb.checker.digraphs import digraph
 from polynb.engine import arrays
 from polynb.engine.arrays import Array
 from polynb.engine.memory import require_headroom
@@ -66,10 +65,9 @@ class Graph:
         """`trigger` is None for `eventually`."""
         in_region = self._region(trigger, goal)
         region = in_region[self.sources] & in_region[self.targets]
-        graph = _matrix(self.sources[region], self.targets[region], self.count)
-        graph.sum_duplicates()  # SciPy's components hang on duplicate edges
+        graph = digraph(self.sources[region], self.targets[region], self.count)
         self.tick()
-        count, component = connected_components(graph, connection="strong")
+        count, component = graph.strong_components()
         inside = region & (component[self.sources] == component[self.targets])
         fair = np.zeros(count, np.bool_)
         fair[component[self.sources[inside]]] = fair[component[self.idles & in_region[:-1]]] = True
@@ -88,9 +86,9 @@ class Graph:
         starts = np.flatnonzero(open_[:1] if trigger is None else trigger & ~goal).astype(np.int32)
         kept = open_[self.sources] & open_[self.targets]
         sources = np.concatenate([self.sources[kept], np.full(len(starts), self.count, np.int32)])
-        graph = _matrix(sources, np.concatenate([self.targets[kept], starts]), self.count + 1)
+        graph = digraph(sources, np.concatenate([self.targets[kept], starts]), self.count + 1)
         region = np.zeros(self.count + 1, np.bool_)
-        region[breadth_first_order(graph, self.count, return_predecessors=False)[1:]] = True
+        region[graph.breadth_first(self.count)[0][1:]] = True
         return region
 
     def step(self, edge: int) -> Position:
@@ -119,13 +117,13 @@ class Graph:
         sources, targets = self.sources[real], self.targets[real]
         arms = np.zeros(count, np.bool_) if trigger is None else trigger & ~goal
         start = count * int(not goal[0] if trigger is None else arms[0])
-        product = _matrix(
+        product = digraph(
             np.concatenate([sources, sources + np.int32(count)]),
             np.concatenate([targets + arms[targets] * np.int32(count), targets + ~goal[targets] * np.int32(count)]),
             2 * count,
         )
         self.tick()
-        order, before = breadth_first_order(product, start)
+        order, before = product.breadth_first(start)
         ends = order[(order >= count) & fair[order % count]]
         return self.edges_along([node % count for node in _route(before, start, int(ends[0]))]), int(ends[0]) - count
 
@@ -145,8 +143,8 @@ class _Cycle:
         self.leaving = np.flatnonzero(members[graph.sources])
         self.inside = np.append(members, False)[graph.targets[self.leaving]]
         edges = self.leaving[self.inside]
-        self.matrix = _matrix(graph.sources[edges], graph.targets[edges], graph.count)
-        self.listed = depth_first_order(self.matrix, entry, return_predecessors=False)[::-1]
+        self.inner = digraph(graph.sources[edges], graph.targets[edges], graph.count)
+        self.listed = self.inner.depth_first(entry)[::-1]
         self.rank = np.zeros(graph.count, np.int32)
         self.rank[self.listed] = np.arange(len(self.listed))
         self.edges: list[int] = []
@@ -178,7 +176,7 @@ class _Cycle:
 
     def _walk(self, target: int) -> None:
         if target != self.at:
-            _, before = breadth_first_order(self.matrix, self.at)
+            _, before = self.inner.breadth_first(self.at)
             self.edges += self.graph.edges_along(_route(before, self.at, target))
             self.at = target
 
@@ -189,16 +187,9 @@ class _Cycle:
         loops = (step.ordinal for step in steps if step.result != Result.CUT and step.successor == state)
         if (ordinal := next(loops, None)) is not None or not steps:
             return [Position(self.entry, ordinal)]
-        order, before = breadth_first_order(self.matrix, self.entry)
+        order, before = self.inner.breadth_first(self.entry)
         last = order[np.isin(order, graph.sources[graph.targets == self.entry])][0]
         return [graph.step(edge) for edge in graph.edges_along([*_route(before, self.entry, int(last)), self.entry])]
-
-
-def _matrix(sources: Array, targets: Array, count: int) -> Any:
-    """Rows keep their edges in the order given, which SciPy's searches follow."""
-    starts = np.zeros(count + 1, np.int32 if len(sources) < 2**31 else np.int64)
-    np.cumsum(np.bincount(sources, minlength=count), out=starts[1:])
-    return csr_array((np.ones(len(targets)), targets, starts), shape=(count, count))
 
 
 def _distinct(keys: Array) -> tuple[Array, Array]:

@@ -10,8 +10,6 @@ from contextlib import contextmanager
 
 DECLARATIONS = """
 declare void @llvm.prefetch.p0(ptr, i32, i32, i32)
-declare i64 @llvm.smin.i64(i64, i64)
-declare i64 @llvm.smax.i64(i64, i64)
 !0 = !{!"llvm.loop.unroll.full"}
 !1 = distinct !{!1, !0}
 !2 = !{!"llvm.loop.unroll.disable"}
@@ -77,10 +75,11 @@ class Word:
         return self.compare("ne", other)
 
     def least(self, other: Value) -> Word:
-        return self.code.call("llvm.smin.i64", self, other)
+        # LLVM's quick instruction selector lacks `llvm.smin`, and its optimiser finds that in this.
+        return self.code.select(self < other, self, other)
 
     def most(self, other: Value) -> Word:
-        return self.code.call("llvm.smax.i64", self, other)
+        return self.code.select(self > other, self, other)
 
     def widened(self) -> Word:
         return self.code.value(f"zext i1 {self} to i64") if self.type == "i1" else self
@@ -126,6 +125,7 @@ class Code:
         self._head = [f"define {linkage}i64 @{name}({', '.join(signature)}) nounwind {attribute} {{", "entry:"]
         self._lines: list[str] = []
         self._names = 0
+        self._unreached = ""  # the label after the latest jump, which is dropped if its block stays empty
 
     def text(self) -> str:
         return "\n".join([*self._head, *self._lines, "ret i64 0", "}", ""])
@@ -177,17 +177,25 @@ class Code:
 
     def label(self, name: str) -> None:
         """Starts a block that the code above falls into."""
-        self._lines += [f"br label %{name}", f"{name}:"]
+        if self._lines and self._lines[-1] == self._unreached:
+            self._lines[-1] = f"{name}:"
+        else:
+            self._lines += [f"br label %{name}", f"{name}:"]
 
     def jump(self, label: str) -> None:
-        self._lines += [f"br label %{label}", f"{self.fresh()}:"]
+        if not self._lines or self._lines[-1] != self._unreached:
+            self._end_block(f"br label %{label}")
+
+    def _end_block(self, terminator: str) -> None:
+        self._unreached = f"{self.fresh()}:"
+        self._lines += [terminator, self._unreached]
 
     def jump_unless(self, condition: Word, label: str, *, rare: bool = False) -> None:
         onward = self.fresh()
         self._lines += [f"br i1 {condition}, label %{onward}, label %{label}{', !prof !4' * rare}", f"{onward}:"]
 
     def give(self, value: Value) -> None:
-        self._lines += [f"ret i64 {value}", f"{self.fresh()}:"]
+        self._end_block(f"ret i64 {value}")
 
     @contextmanager
     def when(self, condition: Word, *, rare: bool = False) -> Iterator[None]:

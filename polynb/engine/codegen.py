@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from ctypes import c_int64
 from typing import Any
 
 from polynb.engine.assembly import Cell, Code, Value, Word
@@ -93,6 +94,39 @@ class Module:
             self.texts.append(code.text())
         return self._names[function]
 
+    def hit(self) -> str:
+        """`hit(offset, keep, context)` counts a hit, and keeps the first positions."""
+        if "hit" not in self._names:
+            self._names["hit"] = "hit"
+            code = Code("hit", 2, 1, internal=True, attribute="alwaysinline")
+            (offset, keep), (context,) = code.parameters, code.pointers
+            counter = code.at(context[WATCH].get())[offset]
+            hits = counter.get()
+            counter.set(hits + 1)
+            with code.when(hits < keep, rare=True):
+                counter[hits + 1].set(context[POSITION].get())
+            self.texts.append(code.text())
+        return "hit"
+
+    def note(self, length: int) -> str:
+        """`noteN(tag, *values, context)` writes a note of N values."""
+        name = f"note{length}"
+        if name not in self._names:
+            self._names[name] = name
+            code = Code(name, 1 + length, 1, internal=True)
+            (tag, *values), (context,) = code.parameters, code.pointers
+            words: list[Value] = [tag, length, *values]
+            used = context[NOTES_USED].get()
+            end = used + len(words)
+            context[NOTES_USED].set(end)
+            # Notes that do not fit are only counted, so that the caller can try again with room for them.
+            with code.when(end < context[NOTES_ROOM].get()):
+                start = code.at(context[NOTES].get())[used]
+                for offset, word in enumerate(words):
+                    start[offset].set(word)
+            self.texts.append(code.text())
+        return name
+
     def entry(self, code: Code) -> Scope:
         """The scope of a function that Python calls, which owns the registers and every variable."""
         shared = [*(code.cells(self.layout.words) for _ in Register), code.cells(len(CONTEXT))]
@@ -173,8 +207,10 @@ class Scope:
                 return code.select(self._any(condition).truth(), self._word(then), self._word(otherwise))
             case (("eq" | "slt"), (left, right)):
                 return self._word(left).compare(op, self._word(right))
-            case (("smin" | "smax"), (left, right)):
-                return code.call(f"llvm.{op}.i64", self._word(left), self._word(right))
+            case "smin", (left, right):
+                return self._word(left).least(self._word(right))
+            case "smax", (left, right):
+                return self._word(left).most(self._word(right))
             case (("div" | "rem"), (left, right)):
                 sign = "u" if left.low >= 0 and right.low >= 0 else "s"
                 return self._word(left).apply(sign + op, self._word(right))
@@ -208,7 +244,11 @@ class Scope:
     def _do_store(self, slots: Slots, index: Expr, value: Expr) -> None:
         bits = self.evaluate(value) - slots.low
         cell, shift, mask = self._locate(slots, Register.NEXT, index)
-        cell.set((cell.get() & ~(self.code.constant(mask) << shift)) | (bits << shift))
+        if isinstance(shift, int):
+            others: Value = c_int64(~(mask << shift)).value
+        else:
+            others = ~(self.code.constant(mask) << shift)
+        cell.set((cell.get() & others) | (bits << shift))
 
     def _do_copy(self, source: Register, target: Register) -> None:
         for word in each_word(self.code, self.module.layout.words):
@@ -227,10 +267,14 @@ class Scope:
 
     def _do_if(self, arms: list[tuple[Expr, list[Statement]]]) -> None:
         after = self.code.fresh()
-        for condition, body in arms:
-            with self.code.when(self.test(condition)):
-                self._block(body)
+        for number, (condition, body) in enumerate(arms, 1):
+            otherwise = after if number == len(arms) else self.code.fresh()
+            if not (condition.fixed and condition.low):
+                self.code.jump_unless(self.test(condition), otherwise)
+            self._block(body)
+            if otherwise != after:
                 self.code.jump(after)
+                self.code.label(otherwise)
         self.code.label(after)
 
     def _do_loop(self, index: Expr, count: Expr, body: list[Statement]) -> None:
@@ -243,25 +287,13 @@ class Scope:
 
     def _do_hit(self, watcher: Watcher, index: Expr) -> None:
         number, offset = self.module.watchers[watcher]
-        cell = self.evaluate(index)
-        counter = self.code.at(self.context[WATCH].get())[cell * (1 + watcher.keep) + offset]
-        hits = counter.get()
-        counter.set(hits + 1)
-        with self.code.when(hits < watcher.keep, rare=True):
-            counter[hits + 1].set(self.context[POSITION].get())
+        cell = index.low if index.fixed else self.evaluate(index)
+        self.code.call(self.module.hit(), cell * (1 + watcher.keep) + offset, watcher.keep, pointers=[self.context])
         self._do_note(-1 - number, (index,))
 
     def _do_note(self, tag: int, values: tuple[Expr, ...]) -> None:
-        if not self.module.traced:
-            return
-        words: list[Value] = [tag, len(values), *(self.evaluate(value) for value in values)]
-        used = self.context[NOTES_USED].get()
-        self.context[NOTES_USED].set(used + len(words))
-        # Notes that do not fit are only counted, so that the caller can try again with room for them.
-        with self.code.when(used + len(words) < self.context[NOTES_ROOM].get()):
-            start = self.code.at(self.context[NOTES].get())[used]
-            for offset, word in enumerate(words):
-                start[offset].set(word)
+        if self.module.traced:
+            self.code.call(self.module.note(len(values)), tag, *map(self.evaluate, values), pointers=[self.context])
 
     def unrolls(self, count: Expr, body: list[Statement]) -> bool:
         """Unrolling makes slot positions constant, and gives each step's branches their own history."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import sys
 import threading
 import weakref
 from collections.abc import Callable
@@ -53,8 +54,16 @@ def _llvm() -> Any:
 def compile_text(text: str, optimised: bool) -> Compiled:
     llvm = _llvm()
     require_headroom(_WORKING_BYTES + len(text) * _BYTES_A_CHARACTER[optimised])
-    machine = llvm.Target.from_default_triple().create_target_machine(
-        cpu=llvm.get_host_cpu_name(), features=llvm.get_host_cpu_features().flatten(), opt=2 * optimised, jit=True
+    target = llvm.Target.from_default_triple()
+    # LLVM's quick instruction selector gives up on each call in the large code model, which is a JIT's default.
+    # The small one needs code and tables close together, and llvmlite's memory manager reserves one block for both.
+    small = not optimised and target.triple.startswith("x86_64") and sys.platform == "linux"
+    machine = target.create_target_machine(
+        cpu=llvm.get_host_cpu_name(),
+        features=llvm.get_host_cpu_features().flatten(),
+        opt=2 * optimised,
+        jit=True,
+        **({"codemodel": "small", "reloc": "pic"} if small else {}),
     )
     context = llvm.create_context()
     module = llvm.parse_assembly(text + DECLARATIONS, context)
@@ -65,7 +74,7 @@ def compile_text(text: str, optimised: bool) -> Compiled:
         tuning.loop_vectorization = tuning.slp_vectorization = False
         builder = llvm.create_pass_builder(machine, tuning)
         builder.getModulePassManager().run(module, builder)
-    engine = llvm.create_mcjit_compiler(module, machine)
+    engine = llvm.create_mcjit_compiler(module, machine, use_lmm=small or None)
     engine.finalize_object()
     return Compiled(engine, context)
 
