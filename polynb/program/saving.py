@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import json
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -16,6 +17,7 @@ from polynb.project import manifest as listing
 from polynb.project.document import Unusable
 from polynb.project.files import read_source, sources_in
 from polynb.project.outline import module_name, outline
+from polynb.syntax.tokens import END, scan
 from polynb.trust.certificate_files import data_files, read_file
 from polynb.trust.certificate_handlers import require_kind, require_signature
 from polynb.trust.digests import digest_of_bytes
@@ -80,18 +82,29 @@ class Saving:
             raise ValueError(f"{module} is written in Python in {path}, so poly text cannot take its place")
         text = document.written if path.endswith(".py") else document.text
         text = text.strip("\n") + "\n" if is_cell else text
+        named = (each.path for own in model.modules if own.name == module for each in data_files(own))
+        moved = {name: new for name in named if (new := self._add_data(name, document, path)) != name}
+        text = _renamed(text, moved) if moved else text
         if not (module in homes and read_source(self._root / path).written == text):
             self._add(path, text.encode())
         self._sources.append(path)
-        for each in (each for own in model.modules if own.name == module for each in data_files(own)):
-            origin = (document.folder or Path()) / each.path
-            target = Path(os.path.normpath(self._root / Path(path).parent / each.path))
-            if target.is_relative_to(self._root):
-                self._add(target.relative_to(self._root).as_posix(), read_file(origin))
-            elif target.resolve() != origin.resolve():
+
+    def _add_data(self, name: str, document: Document, source: str) -> str:
+        """Gives the name that the saved source must use, which differs if `../` would lead out of the project."""
+        origin, beside = (document.folder or Path()) / name, (self._root / source).parent
+        target = Path(os.path.normpath(beside / name))
+        if not target.is_relative_to(self._root):
+            if target.resolve() == origin.resolve():
+                return name
+            if document.embedded or os.path.isabs(name):
                 raise ValueError(
-                    f"{module} names {each.path}, which would lie outside the project; move it beside the source"
+                    f"{module_name(document.text)} names {name}, which would lie outside the project; "
+                    "move it beside the source"
                 )
+            name = "/".join(part for part in Path(os.path.normpath(name)).parts if part != "..")
+            target = beside / name
+        self._add(target.relative_to(self._root).as_posix(), read_file(origin))
+        return name
 
     def _add_handler(self, handler: Callable[..., object] | str) -> str:
         if isinstance(handler, str):
@@ -128,6 +141,18 @@ class Saving:
             after["run"] = before.get("run", {}) | {"handlers": {**manifest.run.handlers, **self._bindings}}
         if after != before:
             replace_file(path, json_bytes(after))
+
+
+def _renamed(text: str, moved: Mapping[str, str]) -> str:
+    """`text` with the new name of each data file that has moved."""
+    pieces, kept, before = [], 0, scan(text, 0)
+    while (token := scan(text, before.end)).kind != END:
+        names_a_file = token.kind == "STRING" and before.text in ("prices", "calibration")
+        if names_a_file and (new := moved.get(json.loads(token.text, strict=False))):
+            pieces += [text[kept : token.start], json.dumps(new, ensure_ascii=False)]
+            kept = token.end
+        before = token
+    return "".join([*pieces, text[kept:]])
 
 
 def _homes(root: Path) -> dict[str | None, str]:

@@ -141,6 +141,25 @@ def test_a_program_of_files_is_saved_with_its_data(tmp_path):
     assert saved.report.verdict != "REFUSED"
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_data_above_the_source_is_brought_into_the_project(tmp_path, newline):
+    text = (ROOT / "examples" / "triage.poly").read_text().replace('"triage/', '"données 1/')
+    remark = '// prices "../données 1/small.prices.json"\n'
+    shutil.copytree(ROOT / "examples" / "triage", tmp_path / "données 1")
+    (source := tmp_path / "drafts" / "triage.poly").parent.mkdir()
+    source.write_text(remark + text.replace('"données', '"../données'), encoding="utf-8", newline=newline)
+    program = polynb.Program.from_path(source)
+
+    program.save(tmp_path / "sibling")
+    assert (tmp_path / "sibling" / "triage.poly").read_text(encoding="utf-8") == source.read_text(encoding="utf-8")
+
+    program.save(site := tmp_path / "far" / "site")
+    shutil.rmtree(tmp_path / "données 1")
+    assert (site / "triage.poly").read_text(encoding="utf-8") == remark + text
+    assert list(site.parent.iterdir()) == [site]
+    assert polynb.Program.from_path(site).check().verdict != "REFUSED"
+
+
 def test_a_file_that_is_saved_into_its_own_folder_is_not_doubled(tmp_path):
     (source := tmp_path / "site" / "main.poly").parent.mkdir()
     source.write_text(LAMP)
