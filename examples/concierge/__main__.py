@@ -2,10 +2,11 @@
 
 import logging
 
-from examples.concierge.host import HANDLERS, HERE
-from examples.concierge.rehearsal import rehearsal
-from examples.concierge.story import SCENES, lose_every_answer
 from examples.scratch import Project, scratch_project
+
+from .host import HANDLERS, HERE
+from .rehearsal import rehearsal
+from .story import SCENES, lose_every_answer
 
 
 def play_the_story(project: Project) -> None:

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import polynb
-from examples.concierge.handlers.slack import ROOM
 from polynb.adapters import SlackChannel, WhatsAppChannel
+
+from .handlers.slack import ROOM
 
 HERE = Path(__file__).parent
 HANDLERS = {

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import polynb
-from examples.concierge import host
-from examples.concierge.handlers.slack import ROOM
-from examples.concierge.script import CHARGES, PHONES, Models, Orders
 from examples.scratch import Project
 from polynb.adapters.standins import Slack, Stripe, WhatsApp, transport
+
+from . import host
+from .handlers.slack import ROOM
+from .script import CHARGES, PHONES, Models, Orders
 
 GUESTS = {phone: guest for guest, phone in PHONES.items()}
 

@@ -1,8 +1,9 @@
 """The scenes that the one command and the notebook play."""
 
 import polynb
-from examples.concierge.host import desk_of
-from examples.concierge.rehearsal import Rehearsal
+
+from .host import desk_of
+from .rehearsal import Rehearsal
 
 
 def ask_about_orders(play: Rehearsal) -> None:

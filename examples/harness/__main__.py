@@ -6,14 +6,15 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import polynb
-from examples.harness.accounting import Prices, read_prices
-from examples.harness.exercises import TASKS, Exercise, read_exercises
-from examples.harness.host import HERE, MAX_WINDOW, open_harness
-from examples.harness.interfaces import Agent, Purpose
-from examples.harness.live import LiveAgent, anthropic_chat, openai_chat
-from examples.harness.paired import WINDOW, accounts, play_pairs, table, verdicts
-from examples.harness.sandbox import NoSandbox, find_sandbox
-from examples.harness.scripted import ScriptedAgent
+
+from .accounting import Prices, read_prices
+from .exercises import TASKS, Exercise, read_exercises
+from .host import HERE, MAX_WINDOW, open_harness
+from .interfaces import Agent, Purpose
+from .live import LiveAgent, anthropic_chat, openai_chat
+from .paired import WINDOW, accounts, play_pairs, table, verdicts
+from .sandbox import NoSandbox, find_sandbox
+from .scripted import ScriptedAgent
 
 PROVIDERS = {
     "anthropic": (anthropic_chat, "https://api.anthropic.com"),

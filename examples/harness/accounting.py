@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from examples.harness.interfaces import Agent, Call, Message, Purpose, Receipt, Reply, T, Tool, Usage
+from .interfaces import Agent, Call, Message, Purpose, Receipt, Reply, T, Tool, Usage
 
 
 class Prices(Struct, frozen=True, rename="camel"):

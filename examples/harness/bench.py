@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from examples.harness.handlers.runners import is_a_log
-from examples.harness.interfaces import Edit, Message, Ran, Recall, Run, Sandbox, Task
+from .handlers.runners import is_a_log
+from .interfaces import Edit, Message, Ran, Recall, Run, Sandbox, Task
 
 PAGE = 4000
 CHUNK = 60_000  # of base64, to stay under the system's limit on one argument

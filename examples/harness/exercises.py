@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from examples.harness.host import MAX_STAGES
-from examples.harness.interfaces import Finish, Stage, Task, Tool
+from .host import MAX_STAGES
+from .interfaces import Finish, Stage, Task, Tool
 
 TASKS = Path(__file__).with_name("tasks")
 

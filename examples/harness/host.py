@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from examples.harness.bench import Bench
-from examples.harness.interfaces import Agent, Mechanisms, Outcome, Sandbox, Task
-from examples.harness.trial import Trial
 from examples.scratch import Project, scratch_project
+
+from .bench import Bench
+from .interfaces import Agent, Mechanisms, Outcome, Sandbox, Task
+from .trial import Trial
 
 HERE = Path(__file__).parent
 HANDLERS = {

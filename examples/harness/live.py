@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from examples.harness.interfaces import Message, Receipt, Reply, Tool, Usage
+from .interfaces import Message, Receipt, Reply, Tool, Usage
 
 ACT = """You are a coding agent. You work in a folder, in a sandbox with no network, one stage at a time.
 Reply with exactly one of these JSON objects, and nothing else:

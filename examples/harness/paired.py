@@ -5,10 +5,10 @@ from math import comb
 
 from msgspec import Struct
 
-from examples.harness.accounting import Line, Meter, dollars, read_prices, reconcile
-from examples.harness.exercises import Exercise
-from examples.harness.host import Harness
-from examples.harness.interfaces import ALL_OFF, ALL_ON, Agent, Mechanisms, Outcome, Sandbox, Usage
+from .accounting import Line, Meter, dollars, read_prices, reconcile
+from .exercises import Exercise
+from .host import Harness
+from .interfaces import ALL_OFF, ALL_ON, Agent, Mechanisms, Outcome, Sandbox, Usage
 
 WINDOW = 12_000  # tokens: small, like the tasks, so that compaction has a part to play
 LEVEL = 0.05

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import msgspec
 from msgspec.structs import replace
 
-from examples.harness.interfaces import Edit, Finish, Message, Recall, Receipt, Reply, Run, Tool, Usage
+from .interfaces import Edit, Finish, Message, Recall, Receipt, Reply, Run, Tool, Usage
 
 HANDLE = re.compile(r"\[handle (\S+),")
 NOT_FUSED = "not run"

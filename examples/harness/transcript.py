@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import msgspec
 
 import polynb
-from examples.harness.interfaces import Message
+
+from .interfaces import Message
 
 BYTES_PER_TOKEN = 4
 SUMMARY_TOKENS = 500  # what a summary and the goal after it are expected to take

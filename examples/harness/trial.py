@@ -7,10 +7,11 @@ from typing import Any
 import msgspec
 
 import polynb
-from examples.harness.bench import Bench, Printed
-from examples.harness.handlers.verifier import digest
-from examples.harness.interfaces import Agent, Call, Fired, Mechanisms, Message, Outcome, Purpose, Reply, T, Usage
-from examples.harness.transcript import Observation, Transcript, compaction_pays, fill
+
+from .bench import Bench, Printed
+from .handlers.verifier import digest
+from .interfaces import Agent, Call, Fired, Mechanisms, Message, Outcome, Purpose, Reply, T, Usage
+from .transcript import Observation, Transcript, compaction_pays, fill
 
 AGAIN = "Your answer was cut off or could not be read, so nothing ran. Give one shorter tool call."
 

@@ -1,11 +1,13 @@
 """A scripted morning with the inbox: `python -m examples.inbox`."""
 
+import logging
 from pathlib import Path
 
-from examples.inbox.host import HANDLERS, Rejected
-from examples.inbox.letters import ANA, FIGURES, LUNCH, NEWS, ORDERS, RIDDLE, WORK
-from examples.inbox.rehearsal import Rehearsal, rehearsal
 from examples.scratch import scratch_project
+
+from .host import HANDLERS, Rejected
+from .letters import ANA, FIGURES, LUNCH, NEWS, ORDERS, RIDDLE, WORK
+from .rehearsal import Rehearsal, rehearsal
 
 
 def morning(run: Rehearsal) -> None:
@@ -45,9 +47,15 @@ def morning(run: Rehearsal) -> None:
     print(f"spent on models, at placeholder prices: USD {run.rt.cost().spent['USD'] / 1e6:.4f}")
 
 
-if __name__ == "__main__":
+def main() -> None:
+    logging.getLogger("polynb").setLevel(logging.ERROR)  # The lost answer would be a warning.
+    print("A scripted run, against local stand-ins for Gmail and Google's OAuth.")
     with scratch_project(Path(__file__).parent, HANDLERS) as project:
         project.admit("inbox")
         with rehearsal(project) as run:
             morning(run)
         project.audit()
+
+
+if __name__ == "__main__":
+    main()

@@ -3,8 +3,9 @@
 import cmd
 
 import polynb
-from examples.inbox.host import Inbox, Rejected
 from polynb.adapters import SourceUnavailable
+
+from .host import Inbox, Rejected
 
 ACTIONS = {
     "draft": "AskDraft",

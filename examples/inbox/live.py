@@ -6,9 +6,10 @@ import os
 from pathlib import Path
 
 import polynb
-from examples.inbox.console import Console
-from examples.inbox.host import CREDENTIALS, HANDLERS, Inbox, verify
 from polynb.adapters import EncryptedVault, GmailSource, OAuthClient, OpenAICompatible
+
+from .console import Console
+from .host import CREDENTIALS, HANDLERS, Inbox, verify
 
 SETTINGS = ("GOOGLE_CLIENT_ID", "GOOGLE_CLIENT_SECRET", "VAULT_KEY", "MODELS_URL")
 # Nothing listens here. The owner copies the address from the browser.
@@ -24,7 +25,7 @@ def serve(project: Path, accounts: list[str], label: str, vault: Path) -> None:
     google = OAuthClient(os.environ["GOOGLE_CLIENT_ID"], os.environ["GOOGLE_CLIENT_SECRET"], redirect_uri=REDIRECT)
     with polynb.load(project=project, handlers=HANDLERS, verifier=verify) as rt:
         for tier in ("small", "large"):
-            model = json.loads((project / "models" / f"{tier}.prices.json").read_bytes())["model"]
+            model = json.loads((project / "models" / f"{tier}.json").read_bytes())["model"]
             url, key = os.environ["MODELS_URL"], os.environ.get("MODELS_KEY", "none")
             rt.provide(tier, OpenAICompatible(model, base_url=url, api_key=key, instructions=INSTRUCTIONS))
         rt.connect_vault(EncryptedVault(dict.fromkeys(CREDENTIALS, google), folder=vault, key="env:VAULT_KEY"))

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import polynb
-from examples.inbox.host import CREDENTIALS, Inbox, verify
-from examples.inbox.letters import ANA, WORK, Letter, ScriptedModel
 from examples.scratch import Project
 from polynb.adapters import DevelopmentVault, GmailSource
 from polynb.adapters.standins import Gmail, OAuth, transport
+
+from .host import CREDENTIALS, Inbox, verify
+from .letters import ANA, WORK, Letter, ScriptedModel
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,11 @@
 import logging
 
 import polynb
-from examples.refunds import plain_agent
-from examples.refunds.host import HANDLERS, HERE, STRIPE_KEY, Shop, open_shop, statement
 from examples.scratch import scratch_project
 from polynb.adapters.standins import Stripe
+
+from . import plain_agent
+from .host import HANDLERS, HERE, STRIPE_KEY, Shop, open_shop, statement
 
 
 def lose_the_first_answer(shop: Shop, stripe: Stripe) -> None:

@@ -58,7 +58,8 @@ def test_the_command_tells_the_story_that_the_readme_quotes(project, capsys):
 
 def test_the_variant_differs_only_by_its_fault():
     real, faulty = (
-        (HERE / name).read_text().splitlines() for name in ("concierge.poly", "variants/ignores-ledger.poly")
+        (HERE / name).read_text().replace('"../', '"').splitlines()
+        for name in ("concierge.poly", "variants/ignores-ledger.poly")
     )
     changes = [" ".join(line.split()) for line in difflib.ndiff(real[1:], faulty[2:]) if line[0] in "+-"]
     assert changes == [

@@ -12,8 +12,23 @@ import polynb
 INBOX = Path(__file__).parents[2] / "examples" / "inbox"
 PROGRAM = (INBOX / "inbox.poly").read_text()
 POLICY = (INBOX / "inbox.policy.poly").read_text()
-FIRST = (INBOX / "variants" / "first-version.poly").read_text()
-WRONG_ACCOUNT = (INBOX / "variants" / "wrong-account.poly").read_text()
+FIRST = (INBOX / "variants" / "first-version.poly").read_text().replace('"../', '"')
+WRONG_ACCOUNT = (INBOX / "variants" / "wrong-account.poly").read_text().replace('"../', '"')
+TOGETHER = """
+configuration thread {
+  message : Message
+  todo    : Todo
+  inputs {
+    message.Arrive, message.Read, message.Unread, message.Triaged, message.Classified, message.Undecided, message.File,
+    todo.AskDraft, todo.Edit, todo.Propose, todo.Found, todo.Missing, todo.Snooze, todo.Finish, todo.Dismiss,
+    todo.Fetched, todo.Unfetched, todo.Written, todo.Unwritten, todo.Addressed, todo.Unaddressed,
+    todo.Created, todo.Refused, todo.Unclear,
+  }
+  bounds { transit 2 }
+  invariant quiet-until-sorted: message is New | Reading | Triaging implies todo is Quiet
+  liveness raised: !(message.triage is Fyi | Ignore) leads to !(todo is Quiet)
+}
+"""
 
 
 @pytest.fixture
@@ -101,6 +116,21 @@ def test_the_mined_rule_fails_as_a_refused_draft_may_be_proposed_again(save, tex
         each for each in save(todo_alone(text).rstrip()[:-1] + mined).check().findings if each.code == "PL4001"
     ]
     assert actions(finding)[-5:] == ["Propose", "Addressed", "Refused", "Propose", "Addressed"]
+
+
+def test_together_the_only_finding_is_a_quiet_to_do_that_waits_for_more_mail(save):
+    report = save(PROGRAM + TOGETHER).check()
+    [finding] = [each for each in report.diagnostics if each.severity != "warning"]
+    assert finding.code == "PL5402"
+    assert actions(finding) == ["Arrive", "Unread", "File"]
+    assert finding.witness[-1].data["urgency"] == "Fyi"
+
+
+def test_together_a_held_message_that_raises_no_to_do_is_a_finding(save):
+    fewer_answers = without(PROGRAM, "ActNowReply, ActNow, WeekReply, |Request, Meeting, Newsletter, Receipt, ")
+    silent = without(fewer_answers, r"(?<=todo' = none\n)    if [^\n]*Raise[^\n]*\n")
+    idle_owner = without(TOGETHER, r"todo\.\w+,")
+    assert "PL3301" in [finding.code for finding in save(silent + idle_owner).check().findings]
 
 
 def test_the_refinement_is_the_programs_own_invariant():

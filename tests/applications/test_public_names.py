@@ -51,6 +51,12 @@ def test_only_public_names_are_used(path):
     assert private_names(python_of(path)) == set()
 
 
+def test_an_application_imports_itself_relatively_so_that_a_copy_does_not_run_the_original():
+    for path in (ROOT / "examples").glob("*/*.py"):
+        names = [name for _, _, name in imports(ast.walk(ast.parse(python_of(path))))]
+        assert [name for name in names if name.startswith("examples.") and ".scratch." not in name] == [], path
+
+
 @pytest.mark.parametrize(
     ("text", "name"),
     [

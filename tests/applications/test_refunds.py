@@ -2,11 +2,13 @@
 
 import difflib
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 
+import polynb
 from examples.refunds import plain_agent
 from examples.refunds.host import HANDLERS, HERE, STRIPE_KEY, open_shop, statement
 from examples.scratch import scratch_project
@@ -83,6 +85,13 @@ def test_more_than_was_paid_is_declined_and_the_line_may_be_asked_for_again(shop
     assert [each["amount"] for each in stripe.refunds] == [12_000]
 
 
+def test_an_amount_out_of_range_does_not_strand_the_order(shop, stripe, order):
+    with pytest.raises(polynb.RefusedDispatch, match="from 1 to 100000"):
+        shop.refund(order, 0, 0)
+    assert shop.refund(order, 1, 4_000) == "Idle"
+    assert list(shop.rt.state(order)["refunded"]) == [False, True, False, False]
+
+
 def test_an_unknown_outcome_waits_for_a_signed_word(shop, stripe, order):
     lose_answers(stripe, 3)
     assert shop.refund(order, 0, 4_000) == "Review"
@@ -139,3 +148,13 @@ def test_the_command_prints_what_its_readme_shows_and_leaves_nothing(tmp_path):
     assert (run.returncode, run.stderr) == (0, "")
     assert f"$ python -m examples.refunds\n{run.stdout}```" in (HERE / "README.md").read_text(encoding="utf-8")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_renamed_copy_runs_its_own_files(tmp_path):
+    copy = shutil.copytree(HERE, tmp_path / "my shop" / "examples" / "shop")
+    shutil.copy(HERE.parent / "scratch.py", copy.parent)
+    source = copy / "refunds.poly"
+    source.write_text(source.read_text().replace("already-refunded", "paid-before"))
+    ran = subprocess.run([sys.executable, "-m", "examples.shop"], cwd=copy.parents[1], capture_output=True, text=True)
+    assert (ran.returncode, ran.stderr) == (0, "")
+    assert "rejected: paid-before" in ran.stdout

@@ -3,6 +3,7 @@
 import pytest
 
 import polynb
+from examples.scratch import scratch_project
 from tests.support.known_answers import ROOT, read_header
 
 APPLICATIONS = sorted(path.parent for path in (ROOT / "examples").glob("*/__main__.py"))
@@ -27,3 +28,20 @@ def test_an_application_has_variants_and_its_readme_names_each(folder):
     readme = (folder / "README.md").read_text(encoding="utf-8")
     assert names
     assert [name for name in names if name not in readme] == []
+
+
+@pytest.mark.parametrize("path", VARIANTS, ids=lambda path: f"{path.parents[1].name}/{path.stem}")
+def test_a_variant_that_compiles_can_take_its_modules_place(path):
+    application = path.parents[1]
+    if (header := read_header(path)).verdict == "REFUSED":
+        with pytest.raises(ValueError, match=header.codes[0]), scratch_project(application, {}, variant=path.stem):
+            pass
+        return
+    with scratch_project(application, {}, variant=path.stem) as project:
+        texts = [each.read_text(encoding="utf-8") for each in project.folder.glob("?*.poly")]
+    assert len(texts) == len(list(application.glob("*.poly")))
+    assert path.read_text(encoding="utf-8").replace('"../', '"') in texts
+
+
+def test_no_example_is_a_link_which_some_checkouts_would_break():
+    assert [path for path in (ROOT / "examples").rglob("*") if path.is_symlink()] == []
