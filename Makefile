@@ -1,20 +1,27 @@
 # Each target sets up .venv first. That needs only Python 3.11 or later; name another with PYTHON=...
 PYTHON ?= python3
+WORKERS ?= auto
+NOTEBOOK_WORKERS ?= $(WORKERS)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 EXTENSION := labextensions/jupyterlab-polynb
 
-.PHONY: lab tutorials test lint widgets lint-widgets bench
+.PHONY: lab tutorials test test-code test-notebooks lint widgets lint-widgets bench
 
 # Jupyter refuses to run as root unless told, and root is the usual user in a container.
 lab: .venv/share/jupyter/$(EXTENSION)/package.json
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m jupyterlab --allow-root --ServerApp.root_dir=. \
 		$(LAB_FLAGS) notebooks/00-start.ipynb
 
+test: test-code test-notebooks
+
+# Each worker gets a run of neighbouring tests, so most shared fixtures are built once.
+test-code: $(INSTALLED)
+	$(BIN)/python -m pytest -n $(WORKERS) --dist worksteal tests $(TEST_FLAGS)
+
 # nbval needs a notebook's cells to run in order on one worker.
-test: $(INSTALLED)
-	$(BIN)/python -m pytest -n auto --dist worksteal tests $(TEST_FLAGS)
-	$(BIN)/python -m pytest -n auto --dist loadscope --nbval --nbval-current-env notebooks
+test-notebooks: $(INSTALLED)
+	$(BIN)/python -m pytest -n $(NOTEBOOK_WORKERS) --dist loadscope --nbval --nbval-current-env notebooks
 
 # Saves the tutorials again, after a change to them or to what a cell shows.
 tutorials: $(INSTALLED)

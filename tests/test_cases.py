@@ -1,10 +1,13 @@
 """Each program under tests/cases gives the answer that its header states."""
 
+import io
 import json
+from contextlib import redirect_stdout
 
 import pytest
 
-from tests.support.command import json_report, poly
+from polynb.cli import main
+from tests.support.command import poly
 from tests.support.known_answers import CASES, read_header
 
 ANSWERED = sorted(CASES.rglob("*.poly"))
@@ -15,9 +18,11 @@ def case_name(path):
 
 
 def check(path):
-    run = poly("check", path, "--json", *read_header(path).options)
-    top = json_report(run)
-    assert top["exit"] == run.returncode
+    # In this process, since starting another takes longer than most of these checks.
+    with redirect_stdout(io.StringIO()) as output:
+        exit_code = main(["check", str(path), "--json", *read_header(path).options])
+    top = json.loads(output.getvalue())
+    assert top["exit"] == exit_code
     return top, top["report"]
 
 

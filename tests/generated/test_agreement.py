@@ -13,6 +13,8 @@ VERDICTS = {"CLEAN", "FINDINGS", "INCONCLUSIVE", "UNDERPOWERED"}
 SEARCH_CODES = {"PL3001", "PL3002", "PL3003", "PL3102", "PL3201", "PL3301", "PL3901", "PL4001", "PL4002"}
 EFFECT_CODES = {"PL1301", "PL4003", "PL4004", "PL4005", "PL5408", "PL6201", "PL6203", "PL6847"}
 CORNERS = {"vacuous", "deep witness", "unconstrained", "not reached", "lasso only when constrained"}
+# The seeds that first reach each result come first. The rest are tried only if a change to the generator loses one.
+COVERING = (0, 1, 2, 3, 4, 6, 8, 10, 11, 13, 20, 24, 27, 33, 42, 145)
 
 
 # A smaller seed is no smaller a program. `python -m tests.generated.soak 1 --start SEED --shrink` cuts one down.
@@ -26,7 +28,7 @@ def test_checkers_agree(sample):
 
 def test_generated_programs_reach_every_result():
     missing = VERDICTS | SEARCH_CODES | EFFECT_CODES | CORNERS
-    for seed in range(400):
+    for seed in (*COVERING, *range(400)):
         trial = Trial(program_from_seed(seed))
         file = trial.check()
         reached = set(reached_in(file))
