@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("tests.support")
+pytest_plugins = ["tests.support.postgres"]
 
 # A shell starts a background job with SIGINT ignored, and the tests of Ctrl-C would then never end.
 signal.signal(signal.SIGINT, signal.default_int_handler)
