@@ -44,13 +44,17 @@ def options_from(
     memory = _quantity("max_memory", max_memory, _BYTES, "a size above zero, such as 500M or 2G")
     return Options(
         max_states=read_count("max_states", max_states),
-        timeout_seconds=_quantity("timeout", timeout, _SECONDS, "a time above zero, such as 30s or 5m"),
+        timeout_seconds=read_seconds("timeout", timeout),
         max_memory_bytes=None if memory is None else math.ceil(memory),
         reference="full" if reference == "full" else "auto",
         representatives=read_count("representatives", representatives),
         sample=read_count("sample", sample),
         symmetry=symmetry,
     )
+
+
+def read_seconds(name: str, value: object) -> float | None:
+    return _quantity(name, value, _SECONDS, "a time above zero, such as 30s or 5m")
 
 
 def read_count(name: str, value: object) -> int | None:

@@ -53,6 +53,7 @@ class Kernel:
         self.admitted: newest.Admitted | None = None  # None if it was not loaded, as in the simulator
         self.changed_scopes: dict[str, frozenset[str] | None] = {}  # since each earlier certificate; see `stalls`
         self.changed = threading.Event()  # wakes the workers
+        self.stopping = threading.Event()  # once it is set, no more due work is taken
         self.at_point: Callable[[str], None] = lambda point: None  # see `crashes`
         self.grouping = Grouping(lambda: self.commit(Commit.STEP))
         with store.transaction() as connection:

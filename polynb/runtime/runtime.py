@@ -26,6 +26,7 @@ from polynb.runtime.grants.face import Grants
 from polynb.runtime.kernel import Kernel
 from polynb.runtime.models.face import Decisions
 from polynb.runtime.runs import read_run, read_step, run_of
+from polynb.runtime.setbacks import GIVEN_UP
 from polynb.runtime.sources.face import Sources
 from polynb.runtime.waiting import Backlog, Escalation, Waiting, all_escalations, all_waiting, backlog
 from polynb.trust.keys import Signer
@@ -186,8 +187,8 @@ class Runtime(Decisions, Sources, Grants, Channels):
         self._closed = True
         self._forgo_last_signing()
         try:
-            if self._workers:
-                self._workers.stop(grace)
+            if self._workers and (left := self._workers.stop(grace)):
+                _log.warning(GIVEN_UP, left)
             self._seal()
         finally:
             self._kernel.store.close()
@@ -216,6 +217,12 @@ class Runtime(Decisions, Sources, Grants, Channels):
             self._forgo_last_signing = leaving.when_left(
                 self, partial(sealing.seal, store, self._signer, self._ledger_keys)
             )
+
+    def _abandon(self) -> None:
+        """In place of `close`, where nothing may be waited for. It leaves the store as a crash would."""
+        self._closed = True
+        self._kernel.stopping.set()
+        self._forgo_last_signing()
 
     def _tell_if_behind(self) -> None:
         with self._kernel.store.reading() as connection:

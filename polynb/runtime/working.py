@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -13,12 +12,11 @@ from polynb.runtime.crashes import AFTER_HANDLER
 from polynb.runtime.endings import Attempt, Ending, Unclear
 from polynb.runtime.errors import StoreError
 from polynb.runtime.kernel import Kernel
-from polynb.trust.errors import Refusal
+from polynb.runtime.setbacks import Setbacks
 
 _BATCH = 64
 _POLL_SECONDS = 0.1  # other processes write to the store too, and the clock need not be the system's
 _PAUSE_SECONDS = 1.0  # after a failure
-_log = logging.getLogger("polynb")
 
 
 def _turn(kernel: Kernel, has_room: Callable[[], bool], launch: Callable[[Attempt], object], most: int) -> int:
@@ -32,6 +30,8 @@ def _turn(kernel: Kernel, has_room: Callable[[], bool], launch: Callable[[Attemp
             return 0
         due = pending.due(connection, kernel.now(), tuple(kernel.performers) if has_room() else (), most)
     for _, _, needs, which in due:
+        if kernel.stopping.is_set():
+            return 0
         if isinstance(which, tuple):
             outbox.fire(kernel, *which)
         elif (needs is None or may_start(needs)) and (attempt := outbox.advance(kernel, which, may_start=may_start)):
@@ -58,16 +58,6 @@ def run_until_idle(kernel: Kernel, most_moves: int) -> None:
         most_moves -= moved
 
 
-def _succeeds(task: Callable[[], object]) -> bool:
-    try:
-        task()
-    except Exception as error:
-        # Nothing of it was committed, so it is simply due again.
-        _log.error("the workers will try again: %s", error, exc_info=not isinstance(error, StoreError | Refusal))
-        return False
-    return True
-
-
 class Workers:
     """One thread moves intents and timers, and starts a thread for each attempt, up to `count` at once.
 
@@ -76,22 +66,23 @@ class Workers:
 
     def __init__(self, kernel: Kernel, count: int, chores: Sequence[Callable[[], object]] = ()) -> None:
         self._kernel, self._count, self._chores = kernel, count, chores
-        self._stopping, self._stopped = threading.Event(), threading.Event()
+        self._stopping, self._stopped = kernel.stopping, threading.Event()
         self._attempts: dict[threading.Thread, Attempt] = {}
         self._thread = threading.Thread(target=self._schedule, name="polynb-scheduler", daemon=True)
         self._thread.start()
 
-    def stop(self, grace_seconds: float) -> None:
-        """Starts nothing more, and lets the attempts that are under way end."""
+    def stop(self, grace_seconds: float) -> int:
+        """Starts nothing more, and lets the attempts that are under way end. Gives how many have not."""
+        end = time.monotonic() + grace_seconds
         self._stopping.set()
         self._kernel.changed.set()
         self._thread.join()
-        end = time.monotonic() + grace_seconds
         while (threads := [each for each in self._leased() if each is not threading.current_thread()]) and (
             left := end - time.monotonic()
         ) > 0:
             threads[0].join(min(left, _POLL_SECONDS))
         self._stopped.set()
+        return len(threads)
 
     def _leased(self) -> list[threading.Thread]:
         now = self._kernel.now()
@@ -101,14 +92,14 @@ class Workers:
         return not self._stopping.is_set() and len(self._leased()) < self._count
 
     def _schedule(self) -> None:
-        next_time = dict.fromkeys(self._chores, 0.0)
+        next_time, setbacks = dict.fromkeys(self._chores, 0.0), Setbacks()
         while not self._stopping.is_set():
             self._kernel.changed.clear()
             for chore, at in next_time.items():
                 if time.monotonic() >= at:
-                    pause = _POLL_SECONDS if _succeeds(chore) else _PAUSE_SECONDS
+                    pause = _POLL_SECONDS if setbacks.succeeds(chore) else _PAUSE_SECONDS
                     next_time[chore] = time.monotonic() + pause
-            if not _succeeds(self._move_or_wait):
+            if not setbacks.succeeds(self._move_or_wait):
                 self._stopping.wait(_PAUSE_SECONDS)
 
     def _move_or_wait(self) -> None:

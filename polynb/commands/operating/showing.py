@@ -10,7 +10,7 @@ import msgspec
 
 if TYPE_CHECKING:
     from polynb.model.types import State
-    from polynb.runtime.waiting import Waiting
+    from polynb.runtime.waiting import Backlog, Waiting
 
 _LATEST = datetime.max.replace(tzinfo=UTC)
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -31,6 +31,17 @@ def waiting_lines(waiting: Iterable[Waiting]) -> Iterator[str]:
         name = f" (intent {each.id.removeprefix('sha256:')[:12]})" if each.why == "approval" else ""
         text = "it is due, and `poly run` does it" if each.why == "due" else each.text
         yield f"waits: {each.instance}  {each.kind}{name}  {text}{until}"
+
+
+def backlog_line(backlog: Backlog) -> str:
+    from polynb.runtime.journal.report import counted
+
+    queue = f"{counted(backlog.intents, 'intent')}, queue age {backlog.queue_age_ms / 1000:,.1f} s"
+    return f"backlog: {queue}; {counted(backlog.timers, 'timer')}, timer lag {backlog.timer_lag_ms / 1000:,.1f} s"
+
+
+def backlog_json(backlog: Backlog) -> dict[str, int]:
+    return dict(zip(("intents", "timers", "queueAgeMs", "timerLagMs"), backlog, strict=True))
 
 
 def _moment(ms: int) -> str:

@@ -44,9 +44,20 @@ class Shown(TypedDict):
 Dispatched = Stepped | Shown
 
 
+class Backlog(TypedDict):
+    intents: int
+    timers: int
+    queueAgeMs: int
+    timerLagMs: int
+
+
 class Ran(TypedDict):
+    """`backlog` is as the command left it. `givenUp` counts the attempts that outlasted the grace."""
+
     bound: dict[str, str]
     unbound: dict[str, str]
+    backlog: Backlog
+    givenUp: int
     waiting: NotRequired[list[Waiting]]
 
 
