@@ -9,11 +9,13 @@ from pathlib import Path
 from sqlalchemy import Connection, insert, select
 
 from polynb.runtime import newest, pending, schema, vouching
+from polynb.runtime.arrivals import is_address
 from polynb.runtime.crashes import Commit
 from polynb.runtime.errors import StoreDamaged
 from polynb.runtime.events import json_text
 from polynb.runtime.kernel import Kernel
 from polynb.runtime.lifecycle import move
+from polynb.runtime.runs import Work
 from polynb.trust.errors import Refusal
 from polynb.trust.records import Record, as_record, signatory
 
@@ -31,12 +33,13 @@ def approve(kernel: Kernel, given: object) -> str:
 
 
 def _apply(kernel: Kernel, record: Record) -> str:
-    with kernel.commit(Commit.APPROVAL) as work:
+    def approving(work: Work) -> str:
         kernel.require_newest(work.connection)
         person = signatory(record, "approval", kernel.rings)
+        intent = pending.find_escalated(work.connection, record.subject) if is_address(record.subject) else None
         if _used(work.connection, record):
             raise Refusal(f"the escalation {record.subject} was approved before, and an approval counts once")
-        if (intent := pending.find_escalated(work.connection, record.subject)) is None:
+        if intent is None:
             raise Refusal(f"no escalation that waits has the hash {record.subject!r:.80}; it may have timed out")
         if kernel.build.of(work.known(intent.run)) is None:
             raise Refusal(newest.why_other_build(work.connection, intent.run))
@@ -55,11 +58,13 @@ def _apply(kernel: Kernel, record: Record) -> str:
         work.append(work.known(intent.run), "observation", body | {"certificate": kernel.build.certificate})
         return intent.id
 
+    return kernel.transact(Commit.APPROVAL, approving)
+
 
 def _used(connection: Connection, record: Record) -> str | None:
     held = schema.records.c
     query = select(held.record).where(held.kind == record.kind, held.subject == record.subject)
-    text: str | None = connection.scalar(query)
+    text: str | None = connection.scalar(query) if is_address(record.subject) else None
     return text
 
 

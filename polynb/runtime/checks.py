@@ -46,6 +46,8 @@ def stances(kernel: Kernel, work: Work, intent: Intent) -> dict[str, Stance]:
         try:
             found[name] = run(kernel, work, intent)
         except Exception as error:
+            if kernel.store.has_aborted(work.connection):  # the fault is the store's, and the intent must wait
+                raise
             # An exception's text may quote a body, so only its class is told.
             _log.error("the %s check denies intent %s, as it raised %s", name, intent.id, type(error).__name__)
             found[name] = Stance("deny", reason)

@@ -11,8 +11,9 @@ from sqlalchemy import Connection, Table, bindparam, insert, select, update
 from polynb.model.machines import Parameter, Retrieval
 from polynb.model.modules import Module
 from polynb.model.types import Items, Map, Opaque, State, Type, Value
-from polynb.runtime import schema
+from polynb.runtime import locks, schema
 from polynb.runtime.events import json_text
+from polynb.runtime.locks import Of
 from polynb.runtime.sources import tables
 from polynb.trust.digests import digest_of_bytes
 
@@ -72,6 +73,7 @@ _READ = select(_bodies.form, _bodies.content, _bodies.taint).where(_THIS)
 _TAINT = select(_bodies.taint).where(_THIS)
 _FORM = select(_bodies.form).where(_THIS, _bodies.content.is_not(None))
 _LOWEST = Taint()
+_KEYS_OF_AN_ITEM = ("owner", "digest")
 
 
 def put(connection: Connection, content: bytes, form: Form, taint: Taint = _LOWEST, about: Iterable[str] = ()) -> str:
@@ -89,6 +91,7 @@ def put(connection: Connection, content: bytes, form: Form, taint: Taint = _LOWE
 
 
 def _keep(connection: Connection, digest: str, new: Stored, about: Iterable[str]) -> None:
+    locks.take(connection, Of.BODY, digest)
     before = taint_of(connection, digest)
     row = {"content": new.content, "taint": json_text(join([new.taint, before or new.taint]))}
     if before is None:
@@ -105,6 +108,7 @@ def add_once(connection: Connection, table: Table, **row: str) -> None:
 
 def concern(connection: Connection, digest: str, subjects: Iterable[str]) -> None:
     for subject in set(subjects):
+        locks.take(connection, Of.BODY, digest)
         add_once(connection, tables.subjects, subject=subject, digest=digest)
 
 
@@ -112,6 +116,7 @@ def derive(connection: Connection, origins: Sequence[str], results: Iterable[str
     """Erasing one of the `origins` will erase the `results`."""
     for digest in set(results):
         for origin in set(origins) - {digest}:
+            locks.take(connection, Of.BODY, digest)
             add_once(connection, tables.derivations, origin=origin, digest=digest)
 
 
@@ -145,9 +150,14 @@ def is_body(given: object) -> bool:
 
 def are_items(given: object) -> bool:
     try:
-        return isinstance(given, list) and len(json_text(given).encode()) <= MOST_BYTES
+        if not isinstance(given, list) or len(json_text(given).encode()) > MOST_BYTES:
+            return False
     except (TypeError, ValueError, OverflowError, RecursionError):
         return False
+    # These two become keys in the store.
+    return not any(
+        isinstance(it := part_of(item, key), str) and "\0" in it for item in given for key in _KEYS_OF_AN_ITEM
+    )
 
 
 def part_of(item: Value, key: str) -> Value:
@@ -166,9 +176,7 @@ def read_items(connection: Connection, items: Value) -> list[Value]:
 
 def put_items(connection: Connection, items: Sequence[Value], taint: Taint = _LOWEST) -> Value:
     """Gives the `Items` value that names them."""
-    owners, copied = (
-        [it for item in items if isinstance(it := part_of(item, key), str)] for key in ("owner", "digest")
-    )
+    owners, copied = ([it for item in items if isinstance(it := part_of(item, key), str)] for key in _KEYS_OF_AN_ITEM)
     name = put(connection, json_text(items).encode(), "items", taint, owners)
     derive(connection, copied, [name])  # a memory's item holds a copy of a stored body
     return {"name": name, "count": len(items)}
@@ -180,6 +188,7 @@ def read(connection: Connection, digest: str) -> Stored | None:
 
 
 def taint_of(connection: Connection, digest: str) -> Taint | None:
+    locks.take(connection, Of.BODY, digest, reading=True)
     text = connection.scalar(_TAINT, {"which": digest})
     return msgspec.json.decode(text, type=Taint) if text else None
 

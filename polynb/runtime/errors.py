@@ -10,7 +10,11 @@ class RefusedDispatch(Exception):
 
 
 class StoreError(Exception):
-    """The store could not be opened, read or written. Nothing of the failed call was committed."""
+    """The store could not be opened, read or written. Nothing of the failed call was committed, unless it says so."""
+
+
+class StoreBusy(StoreError):
+    """Another transaction has held a lock for too long."""
 
 
 class StoreDamaged(StoreError):

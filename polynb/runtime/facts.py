@@ -11,11 +11,12 @@ from sqlalchemy import select
 from polynb.model.gate import Gate
 from polynb.model.proposals import WORDS, Proposal
 from polynb.model.types import Items, State, Value
-from polynb.runtime import content, schema
+from polynb.runtime import content, locks, schema
 from polynb.runtime.build import Build
 from polynb.runtime.channels.threads import recipient_of
 from polynb.runtime.events import Body
 from polynb.runtime.grants import grant_check
+from polynb.runtime.locks import Of
 from polynb.runtime.pending import Intent
 from polynb.runtime.rulings import Hearing
 from polynb.runtime.runs import Run, Work
@@ -83,8 +84,9 @@ class Gathering:
         running, runs = self._build.machines.get(machine), schema.runs.c
         if running is None or not running.machine.service:
             return None
+        locks.take(self._work.connection, Of.SERVICE, machine, reading=True)
         ids = self._work.connection.scalars(select(runs.id).where(runs.machine == machine).limit(2)).all()
-        run = self._work.known(ids[0]) if len(ids) == 1 else None
+        run = self._work.known(ids[0], reading=True) if len(ids) == 1 else None
         return run if run and self._build.of(run) and run.status != "poisoned" else None
 
     def _varying(self, proposal: Proposal) -> dict[str, Value]:

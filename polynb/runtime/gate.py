@@ -7,13 +7,14 @@ from sqlalchemy import bindparam, insert, select, update
 
 from polynb.model.proposals import Proposal
 from polynb.model.types import LARGEST_INTEGER
-from polynb.runtime import checks, pending, schema
+from polynb.runtime import checks, locks, pending, schema
 from polynb.runtime.build import Build
 from polynb.runtime.events import json_text
 from polynb.runtime.facts import Gathering, Undecided
 from polynb.runtime.grants import grant_check
 from polynb.runtime.kernel import Kernel
 from polynb.runtime.lifecycle import deny, move
+from polynb.runtime.locks import Of
 from polynb.runtime.models import allowing
 from polynb.runtime.pending import Intent
 from polynb.runtime.rulings import Trackers, carried_over, rule
@@ -21,7 +22,7 @@ from polynb.runtime.runs import Run, Work
 
 _gates = schema.gates.c
 _THIS = _gates.scope == bindparam("which")
-_LOCK = select(_gates.number, _gates.trackers).where(_THIS).with_for_update()
+_READ = select(_gates.number, _gates.trackers).where(_THIS)
 _SAVE = update(schema.gates).where(_THIS)
 
 
@@ -29,7 +30,7 @@ def is_stale(build: Build, work: Work, intent: Intent) -> bool:
     """Whether a service or grant that its allow read has moved since, or a model call's terms have changed."""
     if (call := allowing.call_for(build, work, intent)) and allowing.is_outdated(intent, call):
         return True
-    return any(work.known(id_).accepted != accepted for id_, accepted in intent.reads.items())
+    return any(work.known(id_, reading=True).accepted != accepted for id_, accepted in intent.reads.items())
 
 
 def propose(kernel: Kernel, work: Work, intent: Intent) -> None:
@@ -95,7 +96,8 @@ def proposals_of(build: Build, work: Work, run: Run, intent: Intent) -> list[tup
 
 def _take_turn(build: Build, work: Work, scope: str) -> tuple[int, Trackers]:
     """The proposal's number in the scope, and the states of the scope's trackers."""
-    row = work.connection.execute(_LOCK, {"which": scope}).first()
+    locks.take(work.connection, Of.GATE, scope)
+    row = work.connection.execute(_READ, {"which": scope}).first()
     if row is None:
         work.connection.execute(insert(schema.gates), {"scope": scope, "number": 0, "trackers": "{}"})
     number, stored = (row.number, msgspec.json.decode(row.trackers, type=Trackers)) if row else (0, {})

@@ -20,6 +20,7 @@ from polynb.runtime.crashes import Commit
 from polynb.runtime.errors import RefusedDispatch
 from polynb.runtime.events import Body, once_key
 from polynb.runtime.kernel import Kernel
+from polynb.runtime.locks import Of
 from polynb.runtime.runs import Run, Ties, Work, read_run
 from polynb.trust.errors import Refusal
 
@@ -47,17 +48,18 @@ def create(
             raise RefusedDispatch("bad-id", f"an id is a string of {rule}; this is {id_!r:.80}")
         groups = kernel.build.groups(running.machine.qualified)
         scope = checked_scope(running, groups, scope)
-        fresh = newborn(
-            kernel.build, id_, running.machine.qualified, scope, Ties(), checked_start(running, groups, overrides)
-        )
-        with kernel.commit(Commit.CREATE) as work:
+        name, start = running.machine.qualified, checked_start(running, groups, overrides)
+
+        def make(work: Work) -> Run:
             if (run := work.run(id_)) is None:
-                kernel.steps.begin(work, run := fresh)
-            elif (run.machine, run.scope) != (fresh.machine, scope):
+                kernel.steps.begin(work, run := newborn(kernel.build, id_, name, scope, Ties(), start))
+            elif (run.machine, run.scope) != (name, scope):
                 raise RefusedDispatch("id-taken", f"{id_!r} is already a {run.machine} in the scope {run.scope!r}")
             elif kernel.build.of(run) is None:
                 raise outdated(id_)
-        return run
+            return run
+
+        return kernel.transact(Commit.CREATE, make, (Of.RUN, id_))
 
 
 def scopes_of(running: Running, groups: list[Group]) -> list[str]:
@@ -111,7 +113,7 @@ def dispatch(kernel: Kernel, request: Request, credentials: object = None, verif
         if not arrivals.is_address(instance):
             raise _unknown(instance)
         verified, notes = _verify(kernel, request, credentials, verifier) if credentials is not None else (None, {})
-        return kernel.grouping.run(lambda work: _step(kernel, work, request, verified, notes))
+        return kernel.step(lambda work: _step(kernel, work, request, verified, notes), (Of.RUN, instance))
 
 
 def _step(kernel: Kernel, work: Work, request: Request, verified: t.State | None, notes: Body) -> Body:
@@ -171,7 +173,7 @@ def _without_bodies(action: Action, data: t.State) -> t.State:
 def _check_addresses(work: Work, action: Action, data: t.State) -> None:
     for parameter in action.parameters:
         for type_, value in arrivals.leaves(parameter.type, data[parameter.name]):
-            if isinstance(type_, t.Ref) and value and (named := work.run(value)) and named.machine != type_.machine:
+            if isinstance(type_, t.Ref) and value and (named := work.glance(value)) and named.machine != type_.machine:
                 message = f"`{parameter.name}` must name a {type_.machine}, and {value!r} is a {named.machine}"
                 raise RefusedDispatch("ill-typed", message)
 

@@ -1,11 +1,11 @@
-"""The kernel: a build over a store. Everything that changes an instance goes through `commit`."""
+"""The kernel: a build over a store. Everything that changes an instance goes through `commit` or `transact`."""
 
 from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, insert, select
 
@@ -15,8 +15,10 @@ from polynb.runtime.build import Build
 from polynb.runtime.clock import Clock, system_clock
 from polynb.runtime.crashes import Commit
 from polynb.runtime.endings import Performer
+from polynb.runtime.events import Body
 from polynb.runtime.grants.vaults import Custody
 from polynb.runtime.grouping import Grouping
+from polynb.runtime.locks import Key, Of
 from polynb.runtime.runs import Work, damaged_run
 from polynb.runtime.sources.retrieving import Retrieving
 from polynb.runtime.steps import Steps
@@ -24,12 +26,16 @@ from polynb.runtime.store import Store
 from polynb.trust.errors import Refusal
 from polynb.trust.records import Rings
 
+T = TypeVar("T")
+
 DAY_MS = 86_400_000
 _NOBODY = Rings()
+_OF_A_DAMAGED_STATE = (LookupError, TypeError, ValueError, AttributeError)
 
 
 class Commitment(Work):
     what: Commit  # it may be changed once the transaction has seen what there is to do
+    passed_over = False  # another transaction had claimed the work that it came for
 
 
 class Kernel:
@@ -56,10 +62,7 @@ class Kernel:
         self.stopping = threading.Event()  # once it is set, no more due work is taken
         self.at_point: Callable[[str], None] = lambda point: None  # see `crashes`
         self.grouping = Grouping(lambda: self.commit(Commit.STEP))
-        with store.transaction() as connection:
-            self._keep_build(connection)
-            # What stood in the way may have been another build, or have been mended since.
-            pending.release(connection, self.now())
+        store.beside(self._move_in, (Of.BUILD, build.certificate))
 
     def now(self) -> int:
         now = self.clock()
@@ -69,22 +72,37 @@ class Kernel:
 
     @contextmanager
     def commit(self, what: Commit) -> Iterator[Commitment]:
+        """Alone in the store."""
         with self.store.transaction() as connection:
-            # Read under the lock, so that waiting for it cannot stretch a lease.
-            work = Commitment(connection, self.now())
-            work.what = what
+            work = self._begin(connection, what)
             try:
                 yield work
-            except (LookupError, TypeError, ValueError, AttributeError):
+            except _OF_A_DAMAGED_STATE:
                 self._require_sound_states(work)
                 raise
-            work.flush()
-            self.at_point(f"before-{work.what}")
-        work.committed = True
-        self.changed.set()
-        self.at_point(f"after-{work.what}")
-        if self.admitted:
-            telling.tell(work.appended)
+            self._write(work)
+        self._announce(work)
+
+    def transact(self, what: Commit, do: Callable[[Commitment], T], *first: Key, brief: bool = False) -> T:
+        """Beside other transactions, so `do` may run more than once; see `Store.beside`."""
+
+        def attempt(connection: Connection) -> tuple[Commitment, T]:
+            work = self._begin(connection, what)
+            try:
+                done = do(work)
+            except _OF_A_DAMAGED_STATE:
+                self._require_sound_states(work)
+                raise
+            self._write(work)
+            return work, done
+
+        work, done = self.store.beside(attempt, *first, brief=brief)
+        self._announce(work)
+        return done
+
+    def step(self, do: Callable[[Work], Body], *first: Key) -> Body:
+        """Where writers take turns, threads share a commit. Elsewhere that would make each wait for all their locks."""
+        return self.transact(Commit.STEP, do, *first) if self.store.shared else self.grouping.run(do)
 
     def why_behind(self, connection: Connection, *, only_rings: bool = False) -> str | None:
         """While it is behind the store, it must not judge, start or approve anything."""
@@ -96,9 +114,27 @@ class Kernel:
 
     def audit(self, what: str, reason: str, detail: str) -> None:
         """Notes a refusal, which changed nothing else."""
-        row = {"at": self.now(), "what": what, "reason": reason, "detail": detail.encode(errors="replace").decode()}
-        with self.store.transaction() as connection:
-            connection.execute(insert(schema.audit), row)
+        storable = detail.encode(errors="replace").decode().replace("\0", "?")
+        row = {"at": self.now(), "what": what, "reason": reason, "detail": storable}
+        self.store.beside(lambda connection: connection.execute(insert(schema.audit), row))
+
+    def _begin(self, connection: Connection, what: Commit) -> Commitment:
+        # The clock is read under the first locks, so that waiting for them cannot stretch a lease.
+        work = Commitment(connection, self.now())
+        work.what = what
+        return work
+
+    def _write(self, work: Commitment) -> None:
+        work.flush()
+        self.at_point(f"before-{work.what}")
+
+    def _announce(self, work: Commitment) -> None:
+        work.committed = True
+        if not work.passed_over:
+            self.changed.set()
+        self.at_point(f"after-{work.what}")
+        if self.admitted:
+            telling.tell(work.appended)
 
     def _require_sound_states(self, work: Work) -> None:
         """Asked only once something has failed, so that no step pays for it."""
@@ -108,8 +144,10 @@ class Kernel:
                     fault = f"`{field.name}` of its state is missing or ill-typed; `poly replay` says more"
                     raise damaged_run(run.id, fault) from None
 
-    def _keep_build(self, connection: Connection) -> None:
+    def _move_in(self, connection: Connection) -> None:
         builds, name = schema.builds, self.build.certificate
         if connection.scalar(select(builds.c.path).where(builds.c.certificate == name).limit(1)) is None:
             rows = [{"certificate": name, "path": path, "content": each} for path, each in self.build.files.items()]
             connection.execute(insert(builds), rows)
+        # What stood in the way may have been another build, or have been mended since.
+        pending.release(connection, self.now())

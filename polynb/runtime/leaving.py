@@ -8,8 +8,8 @@ import os
 import weakref
 from collections.abc import Callable
 
+from polynb.runtime.databases.base import is_inside_any
 from polynb.runtime.errors import StoreError
-from polynb.runtime.store import is_inside_any
 from polynb.trust.errors import Refusal
 
 _log = logging.getLogger("polynb")

@@ -64,9 +64,20 @@ def _read(connection: Connection) -> _Newest:
     raise StoreDamaged(f"the row {_NAME!r} of poly_settings is damaged, so the policies in force are not known")
 
 
-def record(connection: Connection, own: Admitted) -> None:
-    """No number ever falls."""
+def is_news(connection: Connection, own: Admitted) -> bool:
     before = _read(connection)
+    return _joined(before, own) != before
+
+
+def record(connection: Connection, own: Admitted) -> None:
+    before = _read(connection)
+    if (after := _joined(before, own)) != before:
+        connection.execute(delete(schema.settings).where(_settings.name == _NAME))
+        connection.execute(insert(schema.settings), {"name": _NAME, "value": msgspec.json.encode(after).decode()})
+
+
+def _joined(before: _Newest, own: Admitted) -> _Newest:
+    """No number ever falls."""
     signed = dict(before.signed)
     if own.anchor:
         seen = signed.get(own.anchor, Signed())
@@ -74,10 +85,8 @@ def record(connection: Connection, own: Admitted) -> None:
         signed[own.anchor] = Signed(max(own.signed.ring_changes, seen.ring_changes), seen.sequences | higher)
     after = _Newest(own.anchor or before.anchor, signed, own.modules)
     if after.other_rings(own) or after.newer_policy(own):
-        after = _Newest(before.anchor or after.anchor, signed, before.modules)
-    if after != before:
-        connection.execute(delete(schema.settings).where(_settings.name == _NAME))
-        connection.execute(insert(schema.settings), {"name": _NAME, "value": msgspec.json.encode(after).decode()})
+        return _Newest(before.anchor or after.anchor, signed, before.modules)
+    return after
 
 
 def why_behind(connection: Connection, own: Admitted, *, only_rings: bool = False) -> str | None:

@@ -51,6 +51,6 @@ def _sound_step(work: Work, run: str, seq: int) -> Body | None:
     before, event, after = (work.event(run, seq + offset) for offset in (-1, 0, 1))
     if before is None or event is None or event.kind != "step" or event.prev != before.hash:
         return None
-    return (
-        event.read() if hash_of(*event[:-1]) == event.hash == (after.prev if after else work.known(run).head) else None
-    )
+    if after is None and (head := work.known(run, reading=True).head) != event.hash:
+        after = work.event(run, seq + 1)  # another instance may have stepped until it was locked
+    return event.read() if hash_of(*event[:-1]) == event.hash == (after.prev if after else head) else None

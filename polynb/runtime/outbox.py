@@ -19,9 +19,10 @@ from polynb.runtime.facts import Undecided
 from polynb.runtime.grants import grant_check
 from polynb.runtime.kernel import Commitment, Kernel
 from polynb.runtime.lifecycle import deny, move, note
+from polynb.runtime.locks import Of
 from polynb.runtime.models import budgets
 from polynb.runtime.outcomes import Concluding
-from polynb.runtime.pending import Intent
+from polynb.runtime.pending import Intent, Which
 from polynb.runtime.runs import Run, Work
 from polynb.trust.errors import Refusal
 
@@ -31,9 +32,16 @@ _FORESEEN = (Undecided, StoreDamaged, Refusal)
 _log = logging.getLogger("polynb")
 
 
-def advance(kernel: Kernel, id_: str, *, may_start: Callable[[str], bool], early: bool = False) -> Attempt | None:
+class Held(Exception):
+    """Another transaction has the intent or the timer, so it is left to that one."""
+
+
+def advance(
+    kernel: Kernel, id_: str, *, may_start: Callable[[str], bool], early: bool = False, brief: bool = False
+) -> Attempt | None:
     """Makes the intent's next move, if it is due or wanted `early`. An attempt is the caller's to finish."""
-    with _or_put_off(kernel, id_), kernel.commit(Commit.VERDICT) as work:
+
+    def advancing(work: Commitment) -> Attempt | None:
         if kernel.why_behind(work.connection) or (intent := pending.find_intent(work.connection, id_)) is None:
             return None
         if intent.id != id_:
@@ -45,23 +53,47 @@ def advance(kernel: Kernel, id_: str, *, may_start: Callable[[str], bool], early
         if kernel.build.of(work.known(intent.run)) is None:
             raise OtherBuild(intent.run)
         return _next_move(kernel, work, intent, may_start)
-    return None
+
+    return _claimed(kernel, Commit.VERDICT, id_, advancing, early, brief)
+
+
+def _claimed(
+    kernel: Kernel, what: Commit, which: Which, do: Callable[[Commitment], Attempt | None], early: bool, brief: bool
+) -> Attempt | None:
+    """Raises Held."""
+
+    def claiming(work: Commitment) -> Attempt | Held | None:
+        found = pending.claim(work.connection, which, None if early else work.now)
+        if found == "claimed":
+            return do(work)
+        work.passed_over = True
+        return Held() if found == "held" else None  # raised here, it would cost the connection its prepared statements
+
+    done = None
+    with _or_put_off(kernel, which):
+        done = kernel.transact(what, claiming, brief=brief)
+    if isinstance(done, Held):
+        raise done
+    return done
 
 
 @contextmanager
-def _or_put_off(kernel: Kernel, which: str | tuple[str, str]) -> Iterator[None]:
+def _or_put_off(kernel: Kernel, which: Which) -> Iterator[None]:
     """Work that cannot move is always the oldest, so unless it is put off it stops all the rest."""
     try:
         yield
     except Exception as obstacle:
         if isinstance(obstacle, StoreError) and not isinstance(obstacle, StoreDamaged):
             raise
-        why = _why(obstacle)
-        if not isinstance(obstacle, OtherBuild):
+        why, outdated = _why(obstacle), str(obstacle) if isinstance(obstacle, OtherBuild) else None
+        if outdated is None:
             _log.error("%r is put off: %s", which, why, exc_info=not isinstance(obstacle, _FORESEEN))
-        with kernel.commit(Commit.RECOVERY) as work:
-            why = newest.why_other_build(work.connection, str(obstacle)) if isinstance(obstacle, OtherBuild) else why
-            pending.put_off(work.connection, which, why, work.now, work.now + PUT_OFF_MS)
+
+        def put_off(work: Work) -> None:
+            told = why if outdated is None else newest.why_other_build(work.connection, outdated)
+            pending.put_off(work.connection, which, told, work.now, work.now + PUT_OFF_MS)
+
+        kernel.transact(Commit.RECOVERY, put_off)
 
 
 def _why(obstacle: Exception) -> str:
@@ -168,7 +200,8 @@ def _start(kernel: Kernel, work: Work, intent: Intent) -> Attempt | None:
 
 def finish(kernel: Kernel, attempt: Attempt, ending: Ending) -> bool:
     """False if the attempt has lost its lease, in which case nothing is committed."""
-    with _or_put_off(kernel, attempt.intent), kernel.commit(Commit.END) as work:
+
+    def finishing(work: Work) -> bool:
         intent = pending.find_intent(work.connection, attempt.intent)
         if intent is None or intent.lease != attempt.lease or work.now > attempt.deadline:
             return False
@@ -177,6 +210,9 @@ def finish(kernel: Kernel, attempt: Attempt, ending: Ending) -> bool:
         vouching.require_as_emitted(work, intent)
         _conclude(kernel, work, intent, ending)
         return True
+
+    with _or_put_off(kernel, attempt.intent):
+        return kernel.transact(Commit.END, finishing, (Of.RUN, attempt.instance))
     return False
 
 
@@ -206,8 +242,8 @@ def _wait_ms(effect: Effect, attempt: int) -> int:
     return min(effect.retry.base_ms << min(attempt - 1, LONGEST_WAIT_MS.bit_length()), LONGEST_WAIT_MS)
 
 
-def fire(kernel: Kernel, run: str, key: str, *, early: bool = False) -> None:
-    with _or_put_off(kernel, (run, key)), kernel.commit(Commit.TIMER) as work:
+def fire(kernel: Kernel, run: str, key: str, *, early: bool = False, brief: bool = False) -> None:
+    def firing(work: Work) -> None:
         timer = pending.find_timer(work.connection, run, key)
         if timer and (timer.run, timer.key) != (run, key):
             raise StoreDamaged(f"the row {key!r:.80} of {run!r:.80} in poly_timers is damaged: its body is another's")
@@ -218,3 +254,5 @@ def fire(kernel: Kernel, run: str, key: str, *, early: bool = False) -> None:
             kernel.steps.take(work, delivery, timer.lineage)
         elif timer:  # as in `advance`
             pending.arm(work.connection, timer)
+
+    _claimed(kernel, Commit.TIMER, (run, key), firing, early, brief)

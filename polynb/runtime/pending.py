@@ -1,16 +1,21 @@
-"""What waits in the store: the intents of the outbox, and timers."""
+"""What waits in the store: the intents of the outbox, and timers.
+
+Whoever changes one holds the lock of its instance, but for `put_off` and `release`, which pass over locked rows.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, insert, select, tuple_, update
 
 from polynb.model.types import State
-from polynb.runtime import schema
+from polynb.runtime import locks, schema
 from polynb.runtime.events import Body
+from polynb.runtime.locks import Of
+from polynb.runtime.prepared import Prepared
 
 
 class Intent(msgspec.Struct, omit_defaults=True):
@@ -58,21 +63,24 @@ class Timer(msgspec.Struct, omit_defaults=True):
     lineage: Body
 
 
-class Due(NamedTuple):
-    """An intent's id, or a timer's instance and key."""
+Which = str | tuple[str, str]  # an intent's id, or a timer's instance and key
 
+
+class Due(NamedTuple):
     at: int
     position: int
     needs: str | None
-    which: str | tuple[str, str]
+    which: Which
 
 
 _intents, _timers = schema.intents.c, schema.timers.c
 _THIS_INTENT = _intents.id == bindparam("which")
 _THIS_TIMER = (_timers.run == bindparam("of"), _timers.key == bindparam("which"))
 _ADD_INTENT, _ADD_TIMER = insert(schema.intents), insert(schema.timers)
-_INTENT = select(_intents.body).where(_THIS_INTENT).with_for_update()
-_TIMER = select(_timers.body).where(*_THIS_TIMER).with_for_update()
+_INTENT = Prepared(select(_intents.body).where(_THIS_INTENT))
+_TIMER = Prepared(select(_timers.body).where(*_THIS_TIMER))
+_CLAIM_INTENT = Prepared(select(_intents.run, _intents.due_at).where(_THIS_INTENT).with_for_update(skip_locked=True))
+_CLAIM_TIMER = Prepared(select(_timers.run, _timers.due_at).where(*_THIS_TIMER).with_for_update(skip_locked=True))
 _SAVE_INTENT = update(schema.intents).where(_THIS_INTENT)
 _DROP_INTENT, _DROP_TIMER = delete(schema.intents).where(_THIS_INTENT), delete(schema.timers).where(*_THIS_TIMER)
 _DUE = (
@@ -109,13 +117,31 @@ def drop_intent(connection: Connection, intent: Intent) -> None:
 
 
 def find_intent(connection: Connection, id_: str) -> Intent | None:
-    body = connection.scalar(_INTENT, {"which": id_})
-    return read_intent(body) if body else None
+    row = _INTENT.first(connection, {"which": id_})
+    return read_intent(row[0]) if row and row[0] else None
 
 
 def find_escalated(connection: Connection, escalation: str) -> Intent | None:
-    body = connection.scalar(select(_intents.body).where(_intents.escalation == escalation).with_for_update())
+    """It locks the intent's instance."""
+    if (run := connection.scalar(select(_intents.run).where(_intents.escalation == escalation))) is None:
+        return None
+    locks.take(connection, Of.RUN, run)
+    body = connection.scalar(select(_intents.body).where(_intents.escalation == escalation))
     return read_intent(body) if body else None
+
+
+def claim(connection: Connection, which: Which, now: int | None) -> Literal["claimed", "gone", "held"]:
+    """Locks its row and then its instance, unless another transaction holds the row or has moved it past `now`."""
+    if (held := locks.of(connection)) is None:
+        return "claimed"
+    claiming, finding = (_CLAIM_INTENT, _INTENT) if isinstance(which, str) else (_CLAIM_TIMER, _TIMER)
+    named = {"which": which} if isinstance(which, str) else {"of": which[0], "which": which[1]}
+    if (row := claiming.first(connection, named)) is None:
+        return "held" if finding.first(connection, named) else "gone"
+    if now is not None and row[1] > now:
+        return "gone"
+    held.take((Of.RUN, row[0]), wait=False)  # since a step of the instance may be waiting for the row
+    return "claimed"
 
 
 def all_intents(connection: Connection, *, run: str | None = None, escalated: bool = False) -> Iterator[Intent]:
@@ -138,8 +164,8 @@ def disarm(connection: Connection, run: str, key: str) -> None:
 
 
 def find_timer(connection: Connection, run: str, key: str) -> Timer | None:
-    body = connection.scalar(_TIMER, {"of": run, "which": key})
-    return read_timer(body) if body else None
+    row = _TIMER.first(connection, {"of": run, "which": key})
+    return read_timer(row[0]) if row and row[0] else None
 
 
 def all_timers(connection: Connection, *, run: str | None = None) -> Iterator[Timer]:
@@ -157,16 +183,20 @@ def due(connection: Connection, now: int, bound: Collection[str], most: int) -> 
     return sorted(found, key=lambda each: (each.at, isinstance(each.which, tuple), each.position))[:most]
 
 
-def put_off(connection: Connection, which: str | tuple[str, str], why: str, now: int, until: int) -> None:
+def put_off(connection: Connection, which: Which, why: str, now: int, until: int) -> None:
     """Moves due work out of the way of the rest. It reads nothing, as the row may be damaged."""
-    if isinstance(which, str):
-        statement = update(schema.intents).where(_intents.id == which, _intents.due_at <= now)
-    else:
-        statement = update(schema.timers).where(_timers.run == which[0], _timers.key == which[1], _timers.due_at <= now)
-    connection.execute(statement.values(waits=why, due_at=until))
+    table = schema.intents if isinstance(which, str) else schema.timers
+    this = [_intents.id == which] if isinstance(which, str) else [_timers.run == which[0], _timers.key == which[1]]
+    _change_unlocked(connection, table, [*this, table.c.due_at <= now], waits=why, due_at=until)
 
 
 def release(connection: Connection, now: int) -> None:
     """Makes all that was put off due again."""
     for table in (schema.intents, schema.timers):
-        connection.execute(update(table).where(table.c.waits.is_not(None)).values(waits=None, due_at=now))
+        _change_unlocked(connection, table, [table.c.waits.is_not(None)], waits=None, due_at=now)
+
+
+def _change_unlocked(connection: Connection, table: Table, which: list[ColumnElement[bool]], **values: Any) -> None:
+    """A row that is locked is being moved already."""
+    free = select(*table.primary_key).where(*which).with_for_update(skip_locked=True).correlate(None)
+    connection.execute(update(table).where(tuple_(*table.primary_key).in_(free)).values(values))

@@ -33,7 +33,10 @@ class Prepared:
 
     def write(self, connection: Connection, rows: Sequence[Values]) -> None:
         text, arrange = self._for(connection)
-        connection.connection.cursor().executemany(text, list(map(arrange, rows)))
+        cursor = connection.connection.cursor()
+        # psycopg's `executemany` is slower for a few rows, and no timeout ends a process that is paused within it.
+        for row in rows:
+            cursor.execute(text, arrange(row))
 
     def _for(self, connection: Connection) -> tuple[str, Callable[[Values], Any]]:
         if (kind := type(connection.dialect)) not in self._compiled:

@@ -8,9 +8,10 @@ import msgspec
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from polynb.model.types import LARGEST_INTEGER, State
-from polynb.runtime import schema
+from polynb.runtime import locks, schema
 from polynb.runtime.errors import StoreDamaged
 from polynb.runtime.events import FORMAT, Body, Event, Kind, about_key, hash_of, json_text
+from polynb.runtime.locks import Of
 from polynb.runtime.prepared import Prepared
 
 
@@ -55,7 +56,7 @@ _NEXT_STEP = (
     .limit(1)
 )
 _RUN = select(schema.runs).where(_runs.id == bindparam("id"))
-_LOCK_RUN = Prepared(_RUN.with_for_update())
+_READ_RUN = Prepared(_RUN)
 _CHANGING = ("module", "status", "state", "ties", "steps", "accepted", "seq", "head")
 _ADD_RUN = Prepared(insert(schema.runs))
 _SAVE_RUN = Prepared(update(schema.runs).where(_runs.id == bindparam("which")), _CHANGING)
@@ -93,11 +94,11 @@ def read_step(connection: Connection, run: Run, step: int) -> Event:
 
 
 class Work:
-    """One transaction. Runs are read once and changed in memory; `flush` writes them with their new events."""
+    """One transaction. Runs are locked, read once and changed in memory; `flush` writes them with their new events."""
 
     def __init__(self, connection: Connection, now: int) -> None:
         self.connection, self.now = connection, now
-        self.committed = False
+        self.committed, self._locks = False, locks.of(connection)
         self.appended: list[tuple[str, str, Body]] = []  # each event's instance, kind and body
         self._runs: dict[str, Run | None] = {}
         self._new: set[str] = set()
@@ -105,16 +106,25 @@ class Work:
         self._events: list[dict[str, Any]] = []
         self._taken: dict[tuple[str, str], Event | None] = {}
 
-    def run(self, id_: str) -> Run | None:
+    def run(self, id_: str, *, reading: bool = False) -> Run | None:
+        """Others may share a run that is only for `reading`, so it must not be changed."""
+        if self._locks:
+            self._locks.take((Of.RUN, id_), reading=reading)
         if id_ not in self._runs:
-            row = _LOCK_RUN.first(self.connection, {"id": id_})
+            row = _READ_RUN.first(self.connection, {"id": id_})
             self._runs[id_] = run_of(row) if row else None
         return self._runs[id_]
 
-    def known(self, id_: str) -> Run:
-        if (run := self.run(id_)) is None:
+    def known(self, id_: str, *, reading: bool = False) -> Run:
+        if (run := self.run(id_, reading=reading)) is None:
             raise StoreDamaged(f"the store has lost the instance {id_!r}")
         return run
+
+    def glance(self, id_: str) -> Run | None:
+        """With no lock, so it suits only what never changes, such as a run's machine."""
+        if self._locks and id_ not in self._runs:
+            return read_run(self.connection, id_)
+        return self._runs[id_] if id_ in self._runs else self.run(id_)
 
     def add(self, run: Run) -> Run:
         """It is written with its first event."""
@@ -152,6 +162,8 @@ class Work:
     def first_taken(self, run: str, once: str) -> Event | None:
         """The step that had this action id, in this transaction or before it."""
         if (run, once) not in self._taken:
+            if self._locks:
+                self._locks.take((Of.RUN, run))
             row = _EVENT_ONCE.first(self.connection, {"run": run, "once": once})
             self._taken[run, once] = Event(*row) if row else None
         return self._taken[run, once]

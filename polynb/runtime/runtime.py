@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from types import TracebackType
@@ -19,7 +19,7 @@ from polynb.model.types import State
 from polynb.runtime import approvals, arrivals, content, hosting, leaving, newest, schema, sealing, working
 from polynb.runtime.channels.face import Channels
 from polynb.runtime.claims import Request, Verifier
-from polynb.runtime.errors import RefusedDispatch, StoreError
+from polynb.runtime.errors import RefusedDispatch, StoreBusy, StoreError
 from polynb.runtime.events import Body
 from polynb.runtime.grants import tending
 from polynb.runtime.grants.face import Grants
@@ -136,13 +136,12 @@ class Runtime(Decisions, Sources, Grants, Channels):
             raise TypeError(f"body must be a str or bytes, not a {type(body).__name__}")
         if not content.is_body(body):
             raise ValueError(f"a body is valid Unicode or bytes, of at most {content.MOST_BYTES >> 20} MB")
-        with self._kernel.store.transaction() as connection:
-            return content.put_body(connection, body)
+        return self._kernel.store.beside(lambda connection: content.put_body(connection, body))
 
     def get_content(self, digest: str) -> str | bytes:
         """The body that a `Content` stands for, as it was stored. The host must choose who may see it."""
         with self._kernel.store.reading() as connection:
-            stored = content.read(connection, digest) if isinstance(digest, str) else None
+            stored = content.read(connection, digest) if arrivals.is_address(digest) else None
         if stored is None or stored.body is None or stored.form in ("items", "address"):
             raise KeyError(f"no body is stored as {digest!r:.80}; it may have been forgotten")
         return stored.body
@@ -210,10 +209,13 @@ class Runtime(Decisions, Sources, Grants, Channels):
     def _enter_service(self, admitted: newest.Admitted) -> None:
         """The last step of a load, so that one which fails puts no other process behind."""
         store = self._kernel.store
-        with store.transaction() as connection:
-            newest.record(connection, admitted)
+        with store.reading() as connection:
+            is_news = newest.is_news(connection, admitted)
+        if is_news:  # only then need the other processes wait
+            with store.transaction() as connection:
+                newest.record(connection, admitted)
         self._kernel.admitted = admitted
-        if self._signer and store.path:
+        if self._signer and store.lasting:
             self._forgo_last_signing = leaving.when_left(
                 self, partial(sealing.seal, store, self._signer, self._ledger_keys)
             )
@@ -257,14 +259,15 @@ class Runtime(Decisions, Sources, Grants, Channels):
     def _qualified(self, machine: str) -> str:
         return arrivals.machine_named(self._kernel.build, machine).machine.qualified
 
-    def _seal(self) -> None:
+    def _seal(self, *, brief: bool = False) -> None:
         if self._signer:
-            sealing.seal(self._kernel.store, self._signer, self._ledger_keys)
+            sealing.seal(self._kernel.store, self._signer, self._ledger_keys, brief=brief)
 
     def _seal_if_due(self) -> None:
         if (start := time.monotonic()) >= self._seal_due:
             try:
-                self._seal()
+                with suppress(StoreBusy):  # another process is signing, or writing; the next time will do
+                    self._seal(brief=True)
             finally:
                 # A checkpoint costs more as chains grow in number, and may take at most a twentieth of the time.
                 self._seal_due = time.monotonic() + max(_SEAL_EVERY_SECONDS, 20 * (time.monotonic() - start))

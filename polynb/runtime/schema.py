@@ -1,12 +1,27 @@
 """The tables of a store. JSON is kept as text, so that the bytes that were hashed are the bytes that are read."""
 
-from sqlalchemy import BigInteger, Column, Index, Integer, LargeBinary, MetaData, Table, Text, UniqueConstraint
+from sqlalchemy import BigInteger, Column, Index, Integer, LargeBinary, MetaData, Table, UniqueConstraint, types
 
 FORMAT = 1
 
 metadata = MetaData()
 # SQLite numbers rows by itself only in a column whose type is exactly INTEGER.
 _Serial = BigInteger().with_variant(Integer, "sqlite")
+
+
+class _Bytewise(types.UserDefinedType[str]):
+    """It sorts as in SQLite, whatever the language of the database. Ranges of keys rely on that.
+
+    `Text(collation=…)` would put the collation on each parameter too, which BETWEEN does not parse.
+    """
+
+    cache_ok = True
+
+    def get_col_spec(self, **_: object) -> str:
+        return 'TEXT COLLATE "C"'
+
+
+Text = types.Text().with_variant(_Bytewise(), "postgresql")
 
 settings = Table(
     "poly_settings",

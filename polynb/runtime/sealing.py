@@ -8,17 +8,28 @@ from typing import Any
 
 import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
-from sqlalchemy import Connection, delete, func, insert, or_, select
+from sqlalchemy import Connection, bindparam, delete, func, insert, literal_column, or_, select, update
 
 from polynb.diagnostics import Code
 from polynb.runtime import schema
 from polynb.runtime.events import FORMAT, Event, hash_of, json_text
+from polynb.runtime.prepared import Prepared
 from polynb.runtime.store import Store
 from polynb.trust.digests import digest_of_bytes
 from polynb.trust.errors import Refusal
 from polynb.trust.keys import Signer, verifies
 
 _runs, _heads, _events = schema.runs.c, schema.heads.c, schema.events.c
+_ADD_HEAD = Prepared(insert(schema.heads))
+_MOVE_HEAD = Prepared(update(schema.heads).where(_heads.run == bindparam("which")), ("seq", "hash", "key_id", "sig"))
+_LATER = Prepared(
+    select(*(_events[name] for name in Event._fields))
+    .where(_events.run == bindparam("run"), _events.seq > bindparam("seq"))
+    .order_by(_events.seq)
+    .limit(bindparam("most"))
+    .offset(literal_column("0"))
+)
+_PAGE = 1000
 _ADOPTED = "adopted"
 _EVENT_FORMS = [(int, str, int, str, int, str, prev, str) for prev in (str, type(None))]
 
@@ -56,10 +67,12 @@ def begin(store: Store, signer: Signer) -> None:
         seal(store, signer)
 
 
-def seal(store: Store, signer: Signer, earlier_keys: Mapping[str, Ed25519PublicKey] = {}) -> None:
+def seal(
+    store: Store, signer: Signer, earlier_keys: Mapping[str, Ed25519PublicKey] = {}, *, brief: bool = False
+) -> None:
     """Raises Refusal, and signs nothing, unless what is new continues what was signed before."""
     keys = {**earlier_keys, signer.key_id: signer.key.public_key()}
-    with store.transaction() as connection:
+    with store.signing(brief=brief) as connection:
         unsigned = select(_runs.id, _runs.head).outerjoin(schema.heads, _heads.run == _runs.id)
         moved = connection.execute(unsigned.where(or_(_heads.seq.is_(None), _heads.seq != _runs.seq))).all()
         last = connection.execute(select(schema.checkpoints)).first()
@@ -70,14 +83,14 @@ def seal(store: Store, signer: Signer, earlier_keys: Mapping[str, Ed25519PublicK
         }
         leaves = {run: head_digest(store.id, run, *head) for run, head in heads.items()}
         _require_checkpoint(store, last, leaves, keys, adopted(connection))
-        if last is None and moved and store.path is not None:  # nobody else can have reached a store in memory
+        if last is None and moved and store.lasting:  # nobody else can have reached a store in memory
             _adopt(connection)
         for run, head in moved:
             seq = _follow(connection, store.id, run, heads.get(run, (-1, None)), head)
             leaves[run] = head_digest(store.id, run, seq, head)
             signed = {"key_id": signer.key_id, "sig": signer.sign("head", leaves[run])}
-            connection.execute(delete(schema.heads).where(_heads.run == run))
-            connection.execute(insert(schema.heads), {"run": run, "seq": seq, "hash": head, **signed})
+            saving = _MOVE_HEAD if run in heads else _ADD_HEAD
+            saving.write(connection, [{"which": run, "run": run, "seq": seq, "hash": head, **signed}])
         number, root = last.number + 1 if last else 1, merkle_root(leaves.values())
         covered = checkpoint_digest(store.id, number, len(leaves), root, adopted(connection))
         signature = signer.sign("checkpoint", covered)
@@ -115,12 +128,14 @@ def _require_checkpoint(
 def _follow(connection: Connection, store_id: str, run: str, signed: tuple[int, str | None], head: str) -> int:
     """The `seq` of the head, once each link from the signed one to it has been tested."""
     seq, hash_ = signed
-    later = select(*(_events[name] for name in Event._fields)).where(_events.run == run, _events.seq > seq)
-    with connection.execute(later.order_by(_events.seq)) as rows:
+    while True:
+        rows = _LATER.all(connection, {"run": run, "seq": seq, "most": _PAGE})
         for event in map(Event._make, rows):
             if fault := broken_link(event, seq, hash_, store_id):
                 raise _broken(f"event {seq + 1} of {run!r} {fault}")
             seq, hash_ = event.seq, event.hash
+        if len(rows) < _PAGE:
+            break
     if hash_ != head:
         raise _broken(f"the chain of {run!r} does not end where it should")
     return seq

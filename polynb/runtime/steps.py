@@ -8,10 +8,11 @@ from polynb.model import closures
 from polynb.model.domains import Input
 from polynb.model.evaluator import Result
 from polynb.model.types import LARGEST_INTEGER
-from polynb.runtime import pending, vouching
+from polynb.runtime import locks, pending, vouching
 from polynb.runtime.build import Build, Running
 from polynb.runtime.cascade import Born, Cascade, Cut, Delivery, OtherBuild, Taken
 from polynb.runtime.events import Body, json_text, once_key
+from polynb.runtime.locks import Of
 from polynb.runtime.pending import Intent, Timer
 from polynb.runtime.runs import Run, Work
 from polynb.trust.digests import digest_of_bytes
@@ -25,6 +26,8 @@ class Steps(NamedTuple):
 
     def begin(self, work: Work, run: Run) -> None:
         """Starts the chain of a new instance."""
+        if self.build.machines[run.machine or ""].machine.service:  # a gate reads a service only while it is the one
+            locks.take(work.connection, Of.SERVICE, run.machine or "")
         ties = run.ties
         family = {"parent": ties.parent, "attached": ties.attached} if ties.parent else {}
         known = {"machine": run.machine, "module": run.module, "scope": run.scope, "state": run.state, **family}
@@ -74,6 +77,7 @@ class Steps(NamedTuple):
 
     def _create_first(self, work: Work, run: Run) -> None:
         """The checker offers a spawned instance nothing before its creation action, so nothing may overtake it."""
+        locks.take(work.connection, Of.RUN, run.ties.parent or "")  # whose intent it is
         if creation := pending.find_intent(work.connection, run.ties.awaits or ""):
             vouching.require_as_emitted(work, creation)
             self.deliver(work, creation, run)

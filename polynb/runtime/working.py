@@ -10,7 +10,7 @@ from contextlib import suppress
 from polynb.runtime import outbox, pending
 from polynb.runtime.crashes import AFTER_HANDLER
 from polynb.runtime.endings import Attempt, Ending, Unclear
-from polynb.runtime.errors import StoreError
+from polynb.runtime.errors import StoreBusy, StoreError
 from polynb.runtime.kernel import Kernel
 from polynb.runtime.setbacks import Setbacks
 
@@ -19,8 +19,13 @@ _POLL_SECONDS = 0.1  # other processes write to the store too, and the clock nee
 _PAUSE_SECONDS = 1.0  # after a failure
 
 
-def _turn(kernel: Kernel, has_room: Callable[[], bool], launch: Callable[[Attempt], object], most: int) -> int:
-    """Moves the oldest due work, and gives how much there was."""
+def _turn(
+    kernel: Kernel, has_room: Callable[[], bool], launch: Callable[[Attempt], object], most: int, brief: bool = False
+) -> int:
+    """Moves the oldest due work, and gives how much of it no other transaction held.
+
+    If `brief`, it also passes over work whose instance or gate stays locked, so that this holds up no other.
+    """
 
     def may_start(kind: str) -> bool:
         return kind in kernel.performers and has_room()
@@ -29,14 +34,23 @@ def _turn(kernel: Kernel, has_room: Callable[[], bool], launch: Callable[[Attemp
         if kernel.why_behind(connection):  # the work is left as it is, for a process that is not
             return 0
         due = pending.due(connection, kernel.now(), tuple(kernel.performers) if has_room() else (), most)
+    held = 0
     for _, _, needs, which in due:
         if kernel.stopping.is_set():
             return 0
-        if isinstance(which, tuple):
-            outbox.fire(kernel, *which)
-        elif (needs is None or may_start(needs)) and (attempt := outbox.advance(kernel, which, may_start=may_start)):
+        attempt = None
+        try:
+            if isinstance(which, tuple):
+                outbox.fire(kernel, *which, brief=brief)
+            elif needs is None or may_start(needs):
+                attempt = outbox.advance(kernel, which, may_start=may_start, brief=brief)
+        except (outbox.Held, StoreBusy) as obstacle:
+            if isinstance(obstacle, StoreBusy) and not brief:
+                raise
+            held += 1
+        if attempt:
             launch(attempt)
-    return len(due)
+    return len(due) - held
 
 
 def _perform(kernel: Kernel, attempt: Attempt) -> Ending:
@@ -103,7 +117,7 @@ class Workers:
                 self._stopping.wait(_PAUSE_SECONDS)
 
     def _move_or_wait(self) -> None:
-        if not _turn(self._kernel, self._has_room, self._launch, _BATCH):
+        if not _turn(self._kernel, self._has_room, self._launch, _BATCH, self._kernel.store.shared):
             self._kernel.changed.wait(_POLL_SECONDS)
 
     def _launch(self, attempt: Attempt) -> None:

@@ -8,12 +8,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal, NoReturn, TypeVar
 
+from sqlalchemy import Connection
+
 from polynb.model.machines import Target
 from polynb.runtime import pending
 from polynb.runtime.capabilities.errors import CapabilityRefused, OutOfBounds, TransportError
 from polynb.runtime.endings import Attempt
 from polynb.runtime.errors import PermanentError
 from polynb.runtime.kernel import Kernel
+from polynb.runtime.locks import Of
 
 T = TypeVar("T")
 # What is known of a write. After `answered`, only the handler can tell from the answer whether the target acted.
@@ -88,13 +91,17 @@ class Guard:
     def forbid_retry(self, call: str) -> None:
         """Committed before the call, so that it holds after a crash too."""
         self.seconds_left(call)
-        with self.kernel.store.transaction() as connection:
+
+        def forbid(connection: Connection) -> bool:
             intent = pending.find_intent(connection, self.attempt.intent)
-            if intent and self._leased(intent):
-                intent.last_attempt = True
-                pending.save_intent(connection, intent)
-                return
-        self._time_out(call)
+            if intent is None or not self._leased(intent):
+                return False
+            intent.last_attempt = True
+            pending.save_intent(connection, intent)
+            return True
+
+        if not self.kernel.store.beside(forbid, (Of.RUN, self.attempt.instance)):
+            self._time_out(call)
 
     def begin_write(self) -> Write:
         self._writes.append(write := Write())

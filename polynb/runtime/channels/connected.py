@@ -28,6 +28,7 @@ from polynb.runtime.channels.protocol import (
 from polynb.runtime.endings import Attempt, Declined, Ending, Returned, Unclear
 from polynb.runtime.errors import PermanentError, StoreError
 from polynb.runtime.kernel import Kernel
+from polynb.runtime.locks import Of
 from polynb.trust.errors import Refusal
 
 LONGEST_ADDRESS = 1024
@@ -95,8 +96,9 @@ class Connected:
         kernel.store.require_outside()
         if not (messages := [self._tested(each) for each in given]):
             return []
-        done = kernel.grouping.run(
-            lambda work: {"taken": [Ingress(kernel, work, channel).take(each, self._scope) for each in messages]}
+        done = kernel.step(
+            lambda work: {"taken": [Ingress(kernel, work, channel).take(each, self._scope) for each in messages]},
+            (Of.THREAD, messages[0].address.thread),
         )
         return list(done["taken"])
 

@@ -11,22 +11,28 @@ from polynb.runtime.channels.connected import require_address
 from polynb.runtime.channels.ingress import Ingress
 from polynb.runtime.crashes import Commit
 from polynb.runtime.errors import RefusedDispatch
+from polynb.runtime.events import Body
 from polynb.runtime.kernel import Kernel
-from polynb.runtime.runs import Run
+from polynb.runtime.locks import Of
+from polynb.runtime.runs import Run, Work
 
 
 def start(kernel: Kernel, channel: Channel, text: str, instance: str | None, scope: str | None) -> str:
     require_address(text)
-    address, step = threads.Address.on(kernel.build, kernel.store, channel, text), None
+    address = threads.Address.on(kernel.build, kernel.store, channel, text)
+
+    def starting(work: Work) -> tuple[Run, Run | None, Body | None]:
+        ingress = Ingress(kernel, work, channel)
+        application = _application(ingress, address, instance, scope)
+        step = None if ingress.conversation_of(application.id) else ingress.start(application, None)
+        if conversation := ingress.conversation_of(application.id):
+            threads.tie(work, address, conversation, [])
+        return application, conversation, step
+
     with hosting.audited(kernel, "start-thread"):
-        with kernel.commit(Commit.CREATE) as work:
-            ingress = Ingress(kernel, work, channel)
-            application = _application(ingress, address, instance, scope)
-            if ingress.conversation_of(application.id) is None:
-                step = ingress.start(application, None)
-            if conversation := ingress.conversation_of(application.id):
-                threads.tie(work, address, conversation, [])
-                return application.id
+        application, conversation, step = kernel.transact(Commit.CREATE, starting, (Of.THREAD, address.thread))
+        if conversation:
+            return application.id
         # Raised after the commit, since a rejected step is journaled like any other.
         message = f"{application.id!r} rejected `{channel.starts}` as {step and step['reason']!r}"
         raise RefusedDispatch("thread-not-started", message)
@@ -59,7 +65,8 @@ def _application(ingress: Ingress, address: threads.Address, instance: str | Non
     if run is None:
         running, groups = build.machines[channel.application], build.groups(channel.application)
         return ingress.create(address.thread, hosting.checked_scope(running, groups, scope))
-    if not thread and threads.find(work.connection, conversation=f"{run.id}/{channel.name}"):
+    conversation = work.run(f"{run.id}/{channel.name}")
+    if not thread and conversation and threads.find(work.connection, conversation=conversation.id):
         raise RefusedDispatch("thread-taken", f"{run.id!r} has another thread on `{channel.name}`")
     if (run.machine, run.scope) != (channel.application, scope or run.scope):
         raise RefusedDispatch("id-taken", f"{run.id!r} is already a {run.machine} in the scope {run.scope!r}")

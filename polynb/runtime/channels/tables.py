@@ -1,8 +1,8 @@
 """The tables that this package adds to a store."""
 
-from sqlalchemy import BigInteger, Column, Table, Text
+from sqlalchemy import BigInteger, Column, Table
 
-from polynb.runtime.schema import metadata
+from polynb.runtime.schema import Text, metadata
 
 # `thread` and `recipient` hold keyed digests. `since` is the end of the conversation's chain when it got its address.
 threads = Table(

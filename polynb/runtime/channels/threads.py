@@ -11,10 +11,11 @@ from sqlalchemy import Connection, insert, select, update
 from polynb.diagnostics import did_you_mean
 from polynb.model.machines import Action
 from polynb.model.modules import Channel
-from polynb.runtime import content
+from polynb.runtime import content, locks
 from polynb.runtime.build import Build
 from polynb.runtime.channels.tables import threads
 from polynb.runtime.events import json_text
+from polynb.runtime.locks import Of
 from polynb.runtime.pending import Intent
 from polynb.runtime.runs import Run, Work
 from polynb.runtime.store import Store
@@ -71,6 +72,9 @@ class Thread(NamedTuple):
 
 
 def find(connection: Connection, **by: str) -> Thread | None:
+    """By `thread`, which it locks, or by `conversation`, which the caller has locked."""
+    if "thread" in by:
+        locks.take(connection, Of.THREAD, by["thread"])
     row = connection.execute(select(threads).filter_by(**by)).first()
     return Thread(*row) if row else None
 

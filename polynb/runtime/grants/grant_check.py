@@ -56,7 +56,7 @@ def check(kernel: Kernel, work: Work, intent: Intent) -> Stance:
     if kernel.custody.assumed or (need := need_of(kernel.build, work, intent)) is None:
         return Stance()
     # A grant that was given before the credential had a `holder` is not that of a holder who is `none`.
-    run = None if need.declared.holder and need.grant.holder is None else work.run(need.grant.chain)
+    run = None if need.declared.holder and need.grant.holder is None else work.run(need.grant.chain, reading=True)
     reason = shortfall(need.declared, run.state if run else None, need.scopes)
     return Stance("deny", reason) if reason else Stance()
 
@@ -64,20 +64,22 @@ def check(kernel: Kernel, work: Work, intent: Intent) -> Stance:
 def reads(build: Build, work: Work, intent: Intent) -> dict[str, int]:
     """For `Intent.reads`, so that a move of the grant makes the allow stale."""
     need = need_of(build, work, intent)
-    run = work.run(need.grant.chain) if need else None
+    run = work.run(need.grant.chain, reading=True) if need else None
     return {run.id: run.accepted} if run else {}
 
 
 def phase(build: Build, work: Work, intent: Intent) -> str | None:
     """None if nobody has requested the grant."""
     need = need_of(build, work, intent)
-    run = work.run(need.grant.chain) if need else None
+    run = work.run(need.grant.chain, reading=True) if need else None
     return str(run.state["phase"]) if run else None
 
 
 def holds_back(kernel: Kernel, work: Work, intent: Intent) -> bool:
     """Puts off an intent that would be denied, or lose an attempt, only for coming at a bad moment."""
-    if (need := need_of(kernel.build, work, intent)) is None or (run := work.run(need.grant.chain)) is None:
+    if (need := need_of(kernel.build, work, intent)) is None or (
+        run := work.run(need.grant.chain, reading=True)
+    ) is None:
         return False
     if run.state["phase"] == "Refreshing":
         why, until = f"the grant {need.grant.name!r} is being refreshed", read_row(work.connection, need.grant).due_at

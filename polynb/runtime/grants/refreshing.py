@@ -9,6 +9,7 @@ from polynb.runtime.crashes import Commit
 from polynb.runtime.grants.moves import Grant, move, read_row, save_row, scopes_in
 from polynb.runtime.grants.vaults import ProviderFailure, Vault
 from polynb.runtime.kernel import Kernel
+from polynb.runtime.locks import Of
 from polynb.runtime.runs import Work
 from polynb.trust.errors import Refusal
 
@@ -26,14 +27,16 @@ def refresh(kernel: Kernel, vault: Vault, grant: Grant, *, start: bool) -> None:
         scopes = set(vault.refresh(slot, kernel.now()))
     except Exception as error:
         failure = failure_of(error)
-    with kernel.commit(Commit.RECOVERY) as work:
+
+    def conclude(work: Work) -> None:
         state = work.known(grant.chain).state
         if state["phase"] == "Revoked":  # meanwhile, so there may be a new token to withdraw
             save_row(work.connection, grant, due_at=work.now)
         elif read_row(work.connection, grant).lease == lease:
-            if failure is None and not scopes.issuperset(scopes_in(slot.declared, state)):
-                failure = ProviderFailure("fewer-scopes", final=True)
-            _conclude(kernel, work, grant, failure)
+            has_shrunk = failure is None and not scopes.issuperset(scopes_in(slot.declared, state))
+            _conclude(kernel, work, grant, ProviderFailure("fewer-scopes", final=True) if has_shrunk else failure)
+
+    kernel.transact(Commit.RECOVERY, conclude, (Of.RUN, grant.chain))
 
 
 def failure_of(error: Exception) -> ProviderFailure:
@@ -44,7 +47,7 @@ def failure_of(error: Exception) -> ProviderFailure:
 
 
 def _take(kernel: Kernel, grant: Grant, start: bool) -> str | None:
-    with kernel.commit(Commit.RECOVERY) as work:
+    def take(work: Work) -> str | None:
         run, row = work.known(grant.chain), read_row(work.connection, grant)
         if run.state["phase"] == "Granted" and start:
             move(kernel, work, grant, "Refresh")
@@ -57,6 +60,8 @@ def _take(kernel: Kernel, grant: Grant, start: bool) -> str | None:
         lease = secrets.token_hex(16)
         save_row(work.connection, grant, lease=lease, due_at=work.now + LEASE_MS)
         return lease
+
+    return kernel.transact(Commit.RECOVERY, take, (Of.RUN, grant.chain))
 
 
 def _conclude(kernel: Kernel, work: Work, grant: Grant, failure: ProviderFailure | None) -> None:

@@ -1,8 +1,8 @@
 """The tables that this package adds to a store."""
 
-from sqlalchemy import BigInteger, Column, Integer, Table, Text
+from sqlalchemy import BigInteger, Column, Integer, Table
 
-from polynb.runtime.schema import metadata
+from polynb.runtime.schema import Text, metadata
 
 # What is under way for each grant. Its state is that of its chain, and its tokens are in the vault.
 # `consent` digests the `state` of the consent URL that is out. `due_at` is when the provider is next called, to refresh

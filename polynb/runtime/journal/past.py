@@ -71,7 +71,7 @@ class Past(Work):
         self.timers: dict[str, dict[str, Owed]] = {}  # by instance and key
         self.services: dict[str, list[str]] = {}  # the first two instances of each
 
-    def run(self, id_: str) -> Run | None:
+    def run(self, id_: str, *, reading: bool = False) -> Run | None:
         if id_ in self.open:
             return self.open[id_]
         began = self.connection.scalar(_BEGAN, {"run": id_})

@@ -44,9 +44,11 @@ def rows(connection: Connection, *order: Any) -> Iterator[Iterator[Row]]:
     """SQLite's driver fetches one row at a time, so an unreadable one is met right after the row before it."""
     # Straight from the driver, and past the constructors: wrapping a row cost more than hashing it.
     made: Any = tuple.__new__
-    with closing(connection.connection.cursor()) as cursor:
+    driver: Any = connection.connection.driver_connection
+    # A cursor with no name would fetch a whole journal from a server at once.
+    with closing(driver.cursor() if connection.dialect.name == "sqlite" else driver.cursor("journal")) as cursor:
         cursor.execute(str(_ROWS.order_by(*order).compile(dialect=connection.dialect)))
-        yield (made(Row, (made(Event, row[:-3]), *row[-3:])) for row in iter(cursor.fetchone, None))
+        yield (made(Row, (made(Event, row[:-3]), *row[-3:])) for row in cursor)
 
 
 @contextmanager
@@ -54,7 +56,9 @@ def naming_unreadable(tally: Tally, last: list[Event]) -> Iterator[None]:
     """`last` holds the latest event read. The database's own message is left out, since it may quote a row."""
     try:
         yield
-    except (DBAPIError, sqlite3.Error, UnicodeError):
+    except (DBAPIError, sqlite3.Error, UnicodeError) as error:
+        if not isinstance(getattr(error, "orig", error), sqlite3.Error | UnicodeError):
+            raise  # to lose a server says nothing of its journal
         run, seq = (last[0].run, last[0].seq) if last else (None, None)
         where = "after this event" if last else "from its start"
         tally.broken(run, f"the store cannot be read {where}: a row is not valid text, or the file is damaged", seq)

@@ -27,7 +27,9 @@ class Stepping:
         self._past, self._store_id, self._tally = past, store_id, tally
         self.cascading = defaultdict[str, deque[Taken]](deque)  # the steps that a cascade has yet to show
         self.unborn: dict[str, Ties] = {}
-        self._unforeseen = False  # the latest cascade could not be worked out, so its steps are judged one by one
+        # The families whose latest cascade could not be worked out, so that its steps are judged one by one.
+        # Steps of other families may lie between them.
+        self._unforeseen: set[str] = set()
 
     def created(self, event: Event, body: Body) -> None:
         past, ties = self._past, self.unborn.pop(event.run, Ties())
@@ -91,7 +93,8 @@ class Stepping:
         if delivery.via == "child":
             return result
         cut = "PL3102" if running.escaped(run.state, result.post) else None
-        self._unforeseen = False
+        if self._unforeseen:
+            self._unforeseen.discard(self._eldest(run))
         family = run.ties.attached or run.ties.children or any(each["op"] in _FAMILY for each in result.intents)
         if cut is None and result.kind == "accepted" and family:
             cut = self._cascade(build, delivery, body)
@@ -117,13 +120,19 @@ class Stepping:
             raise Divergence(f"its cascade reaches {str(other)!r}, which was under another build") from None
         if any(isinstance(move, Taken) and move.result.reason == "content-missing" for move in moves):
             # The body may have been erased since, so what the cascade met cannot be known.
-            self._unforeseen = True
+            self._unforeseen.add(self._eldest(delivery.run))
             code: str | None = body.get("fault", {}).get("code")
             return code
         for move in moves[1:]:
             if not isinstance(move, Born):
                 self.cascading[move.delivery.run.id].append(move)
         return None
+
+    def _eldest(self, run: Run) -> str:
+        """Of all that a cascade through it could reach."""
+        while run.ties.attached and run.ties.parent:
+            run = self._past.known(run.ties.parent)
+        return run.id
 
     def _require_cause(self, build: Build, running: Running, delivery: Delivery, event: Event, body: Body) -> None:
         run, input_, via, id_ = delivery
@@ -151,7 +160,7 @@ class Stepping:
             if not self.cascading[id_]:
                 del self.cascading[id_]
             same("input", input_._asdict(), foreseen.delivery.input._asdict())
-        elif not self._unforeseen:
+        elif self._eldest(delivery.run) not in self._unforeseen:
             raise Divergence(f"it takes `{input_.action}` from a cascade, and no step of its family leads to that")
 
     def _take_timer(self, run: Run, id_: str | None) -> Owed | None:

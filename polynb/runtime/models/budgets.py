@@ -10,8 +10,10 @@ from sqlalchemy import ColumnElement, Connection, insert, select, update
 
 from polynb.model.declarations import Prices
 from polynb.model.types import LARGEST_INTEGER
+from polynb.runtime import locks
 from polynb.runtime.errors import StoreDamaged
 from polynb.runtime.events import Body
+from polynb.runtime.locks import Of
 from polynb.runtime.models.calls import Call
 from polynb.runtime.models.tables import accounts
 from polynb.runtime.pending import Intent
@@ -160,6 +162,7 @@ def _this(account: Account) -> list[ColumnElement[bool]]:
 
 
 def _read(connection: Connection, account: Account) -> Balance | None:
-    query = select(*(accounts.c[name] for name in Balance._fields)).where(*_this(account)).with_for_update()
+    locks.take(connection, Of.ACCOUNT, "\0".join(account))
+    query = select(*(accounts.c[name] for name in Balance._fields)).where(*_this(account))
     row = connection.execute(query).first()
     return Balance(*row) if row else None

@@ -1,8 +1,8 @@
 """The tables that this package adds to a store."""
 
-from sqlalchemy import BigInteger, Column, Table, Text
+from sqlalchemy import BigInteger, Column, Table
 
-from polynb.runtime.schema import metadata
+from polynb.runtime.schema import Text, metadata
 
 # Money is in millionths of the currency. `period`, `scope` and `run` are empty where the cap is not counted by them.
 # `cap` is as it was at the latest reservation.

@@ -7,10 +7,11 @@ from sqlalchemy import Connection, func, insert, select
 
 from polynb.model.declarations import Source
 from polynb.model.types import Items, Opaque
-from polynb.runtime import content, schema
+from polynb.runtime import content, locks, schema
 from polynb.runtime.endings import Attempt
 from polynb.runtime.errors import PermanentError
 from polynb.runtime.events import Body, json_text
+from polynb.runtime.locks import Of
 from polynb.runtime.sources.protocol import Key
 from polynb.runtime.sources.tables import memories
 
@@ -29,6 +30,7 @@ def remember(connection: Connection, name: str, source: Source, attempt: Attempt
     row = {"source": name, "subject": subject, "provenance": effect.remembers.provenance, "keys": keys, "at": now}
     bodies = (value for type_, value in content.carried(effect.parameters, payload) if not isinstance(type_, Items))
     for position, digest in enumerate(bodies):
+        locks.take(connection, Of.BODY, digest)
         id_ = f"{attempt.intent}:{position}"
         if connection.scalar(select(_held.id).where(_held.id == id_)) is None:  # an earlier attempt may have stored it
             connection.execute(insert(memories), row | {"id": id_, "digest": digest})

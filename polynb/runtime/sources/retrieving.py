@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterable, Mapping
 from itertools import islice
+from operator import methodcaller
 from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
@@ -89,8 +90,7 @@ class Retrieving:
             except Exception as error:
                 _log.warning("the source %s did not forget a subject, as it raised %s", name, type(error).__name__)
                 return False
-            with self._kernel.store.transaction() as connection:
-                connection.execute(delete(untold).filter_by(source=name, subject=subject))
+            self._kernel.store.beside(methodcaller("execute", delete(untold).filter_by(source=name, subject=subject)))
         return True
 
     def _answer_for(self, source: Source) -> None:
@@ -105,8 +105,8 @@ class Retrieving:
         name = f"{machine.module}.{source.name}"
         try:
             if attempt.effect.remembers:
-                with self._kernel.store.transaction() as connection:
-                    memory.remember(connection, name, source, attempt, self._kernel.now())
+                now = self._kernel.now
+                self._kernel.store.beside(lambda connection: memory.remember(connection, name, source, attempt, now()))
                 return Returned({})
             if not self.serves(name, source):  # another module's has the same kinds
                 return Unclear("not-connected")

@@ -1,8 +1,8 @@
 """The tables that this package adds to a store."""
 
-from sqlalchemy import BigInteger, Column, Index, Integer, Table, Text
+from sqlalchemy import BigInteger, Column, Index, Integer, Table
 
-from polynb.runtime.schema import metadata
+from polynb.runtime.schema import Text, metadata
 
 # Whose `forget` erases a body.
 subjects = Table(
