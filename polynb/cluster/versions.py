@@ -1,0 +1,36 @@
+"""Holds every process of a cluster to one Python and one polynb."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import version
+
+from polynb.cluster.errors import ClusterError
+
+
+@cache
+def polynb_version() -> str:
+    return version("polynb")
+
+
+def require_our_python(who: str, release: str) -> None:
+    theirs: Sequence[str] = release.split(".")[:2]
+    _require_same(who, "Python", ".".join(theirs), "{}.{}".format(*sys.version_info))
+
+
+def require_our_polynb(who: str, answer: object) -> None:
+    """`answer` is what `polynb_version` gave there, or raised."""
+    if isinstance(answer, ImportError | AttributeError):
+        raise ClusterError(f"{who} lacks polynb {polynb_version()}: install it there with the extra polynb[cluster]")
+    if isinstance(answer, Exception):
+        raise ClusterError(f"{who} cannot tell its version of polynb: {answer}")
+    _require_same(who, "polynb", str(answer), polynb_version())
+
+
+def _require_same(who: str, what: str, theirs: str, ours: str) -> None:
+    if theirs != ours:
+        raise ClusterError(
+            f"{who} runs {what} {theirs}, and this is {what} {ours}: install the same on each machine, and restart Dask"
+        )
