@@ -13,7 +13,7 @@ from tests.support.known_answers import ROOT
 LIMITS = "max_states timeout max_memory"
 # What agents and editors rely on. A change here is a change of that promise, and of what an agent may do.
 OFFERED = {
-    "check": ("READS", f"path {LIMITS} reference symmetry sample representatives"),
+    "check": ("READS", f"path {LIMITS} jobs reference symmetry sample representatives"),
     "explain": ("READS", "code"),
     "graph": ("REPLACES", f"path machine by out symmetry {LIMITS}"),
     "scaffold": ("ADDS", "path"),
@@ -21,7 +21,7 @@ OFFERED = {
     "fix": ("REPLACES", f"id path window header class dry_run {LIMITS}"),
     "witness": ("ADDS", f"id path trace itf test out symmetry sample representatives {LIMITS}"),
     "review": ("REPLACES", f"path out import symmetry {LIMITS}"),
-    "admit": ("REPLACES", f"{LIMITS} symmetry"),
+    "admit": ("REPLACES", f"{LIMITS} jobs symmetry"),
     "lint": ("READS", ""),
     "dispatch": ("ACTS", "id action data action_id create db build certificate"),
     "journal verify": ("READS", "db build certificate"),

@@ -168,7 +168,7 @@ class _Review:
             self._review_attempts(model)
         # These are the toolchain's own, so they are checked last, and free of the allowances of the program's check.
         if model and not self.obstacles:
-            self._check_outboxes(model, Options(reference="full", progress=options.progress))
+            self._check_outboxes(model, Options(reference="full", jobs=options.jobs, progress=options.progress))
 
     def _review_attempts(self, model: Model) -> None:
         for name, machine in model.machines.items():

@@ -5,6 +5,7 @@ The engine loads only when there is something to search.
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,6 +16,9 @@ from polynb.diagnostics import Verdict
 
 if TYPE_CHECKING:
     from polynb.checker.budget import Budget
+    from polynb.checker.ledger import Ledger
+    from polynb.checker.modules import Checking
+    from polynb.checker.parallel.beside import Beside
     from polynb.checker.space import StateSpace
     from polynb.compiler import Compilation
     from polynb.model.modules import Model
@@ -35,6 +39,10 @@ def check(compilation: Compilation, options: Options = _DEFAULTS) -> Checked:
         compilation = build(compilation).compilation
     if compilation.model is None:
         return Checked(Report(Verdict.REFUSED, tuple(map(refused_file, compilation.units))), {})
+    if options.cluster:
+        from polynb.checker.clustered.client import check_on_cluster
+
+        return Checked(check_on_cluster(compilation, options.cluster, options), {})
     from polynb.checker.budget import Budget
 
     budget, model = Budget(options), compilation.model
@@ -53,22 +61,65 @@ def check(compilation: Compilation, options: Options = _DEFAULTS) -> Checked:
 
 
 def _check(compilation: Compilation, model: Model, budget: Budget) -> Checked:
+    from polynb.checker.parallel.cores import jobs_for
+
+    jobs = 1 if budget.is_ahead else jobs_for(budget.options.jobs, budget.max_bytes)
+    if jobs == 1 and (budget.is_ahead or not budget.hire):
+        return _searched(compilation, model, budget).checked()
+    from polynb.checker.parallel.beside import Again, Beside
+
+    budget.beside = Beside(compilation, model, budget, jobs)
+    try:
+        return _settled(_searched(compilation, model, budget), budget.beside)
+    except Again as again:
+        disagreement = again.disagreement
+    finally:
+        beside, budget.beside = budget.beside, None
+        beside.close()
+        del beside
+    gc.collect()  # the first searches are held by cycles
+    searched = _searched(compilation, model, budget)
+    checked = searched.checked()
+    if disagreement and checked.report.verdict is not Verdict.REFUSED:  # time ran out first, or it did not recur
+        module, node, words = disagreement
+        ledgers = searched.ledgers[module]
+        next((each for each in ledgers if each.node == node), ledgers[0]).disagreed(Exception(words))
+        return searched.checked()
+    return checked
+
+
+def _settled(searched: _Searched, beside: Beside) -> Checked:
+    checked = searched.checked()
+    return checked if beside.settle(checked.report.verdict) else searched.checked()
+
+
+class _Searched(NamedTuple):
+    compilation: Compilation
+    checking: Checking
+    ledgers: dict[str, list[Ledger]]
+
+    def checked(self) -> Checked:
+        from polynb.checker.passed_over import with_passed_over
+
+        units, model = self.compilation.units, self.checking.model
+        files = tuple(checked_file(unit, self.ledgers[unit.name or ""]) for unit in units)
+        files = with_passed_over(files, units)
+        if any(each.kind == "policy" for module in model.modules for each in module.declarations):
+            from polynb.checker.policy.files import with_policies
+
+            files = with_policies(files, units, model, self.checking.budget)
+        return Checked(Report(Verdict.worst(file.verdict for file in files), files), self.checking.spaces)
+
+
+def _searched(compilation: Compilation, model: Model, budget: Budget) -> _Searched:
     from polynb.checker.modules import Checking
-    from polynb.checker.passed_over import with_passed_over
 
     checking = Checking(compilation, model, budget)
-    ledgers = checking.run()
-    files = tuple(checked_file(unit, ledgers[unit.name or ""]) for unit in compilation.units)
-    files = with_passed_over(files, compilation.units)
-    if any(each.kind == "policy" for module in model.modules for each in module.declarations):
-        from polynb.checker.policy.files import with_policies
-
-        files = with_policies(files, compilation.units, model, budget)
-    return Checked(Report(Verdict.worst(file.verdict for file in files), files), checking.spaces)
+    return _Searched(compilation, checking, checking.run())
 
 
 def explore(compilation: Compilation, qualified: str, options: Options = _DEFAULTS) -> StateSpace:
-    """The search alone, for a graph. `qualified` is a key of `Checked.spaces`."""
+    """The search alone, for a graph, and never on a cluster. `qualified` is a key of `Checked.spaces`."""
     from polynb.checker.budget import Budget
     from polynb.checker.modules import Checking
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,12 +12,15 @@ from polynb import reference
 from polynb.checker.ledger import Ledger
 from polynb.checker.machine_run import MachineRun
 from polynb.checker.options import Options
+from polynb.checker.parallel.units import CompareStates, Piece, RepeatSearch, Subject
 from polynb.checker.refinement import Mismatch, Refinement, require_same
 from polynb.checker.report import Entry, Step
 from polynb.engine.search import Search
 from polynb.model.types import State
 
 MOST_TRANSITIONS_REPEATED = 1_000_000
+# A share is about a twentieth of a second of work, so that helpers finish together.
+TRANSITIONS_A_SHARE, MOST_SHARES = 4000, 4000
 
 
 def most_repeated(options: Options) -> float:
@@ -74,6 +78,19 @@ def compare_once(ledger: Ledger, search: Search, claims: object, compare: Callab
     return comparisons.make(ledger, search, (claims, findings), compare)
 
 
+def require_agreement(ledger: Ledger, search: Search, pieces: Sequence[Piece], tick: Callable[[], None]) -> None:
+    """With several jobs it may return before they are done, so no piece may read a ledger, which goes on changing."""
+    if not ((beside := ledger.budget.beside) and beside.put_off(ledger, search, pieces, tick)):
+        for piece in pieces:
+            piece.judge(piece.here())
+
+
+def repetition(
+    unit: RepeatSearch, theirs: Any, search: Search, tick: Callable[[], None], judge: Callable[[Any], None]
+) -> Piece:
+    return Piece(partial(unit.on, theirs, tick), search.transitions, lambda: unit, judge)
+
+
 def compare_machine(run: MachineRun, program: reference.Program) -> None:
     """Raises Mismatch at any difference."""
     ledger, claims = run.ledger, ("alone", run.override, run.side_sizes)
@@ -86,28 +103,48 @@ def _compare_machine(run: MachineRun, program: reference.Program) -> int:
     ledger, search, options = run.ledger, run.search, run.budget.options
     tick = run.budget.ticker(ledger.name, "comparing with the reference", search)
     tick()
-    machine = run.machine
-    theirs = program.machine(
-        machine.module, machine.name, representatives=options.representatives, initial=run.override
-    )
-    refinement = Refinement(run, theirs, tick)
-    most = most_repeated(options)
-    in_full = search.complete and search.transitions <= most
-    compared = refinement.everything() if in_full else refinement.sample()
-    entries = [*ledger.entries, *ledger.unsearched]
-    replay_witnesses(theirs.replay, entries)
-    if not in_full:
+    subject = Subject("machine", run.machine.module, run.machine.name, run.override)
+    theirs = subject.in_reference(program, options.representatives)
+    refinement = Refinement(run.main, run.narrator, theirs, tick)
+    most, entries = most_repeated(options), [*ledger.entries, *ledger.unsearched]
+    if not search.complete or search.transitions > most:
+        compared = refinement.sample()
+        replay_witnesses(theirs.replay, entries)
         ledger.remarks.append(describe_sample(ledger.name, compared, search))
-    elif not ledger.stops:
-        skip = frozenset(name for name, size in run.side_sizes.items() if size > most or size == float("inf"))
-        summary = theirs.check(tick, skip)
+        return compared
+    skip = frozenset(name for name, size in run.side_sizes.items() if size > most or size == float("inf"))
+    deadlocks, vacuous = search.hit_count(run.main.deadlocks), {each.property for each in ledger.vacuous}
+
+    def judge(summary: reference.Summary) -> None:
         require_same("states and transitions", (search.count, search.transitions), summary[:2])
-        require_same("deadlocked states", search.hit_count(run.main.deadlocks), summary.deadlocks)
-        require_same("vacuous properties", {each.property for each in ledger.vacuous}, set(summary.vacuous))
+        require_same("deadlocked states", deadlocks, summary.deadlocks)
+        require_same("vacuous properties", vacuous, set(summary.vacuous))
         require_same_findings(entries, summary.findings, lambda finding: finding.subject not in skip)
-        if skip:
-            names = ", ".join(sorted(skip))
-            ledger.remarks.append(f"reference: it did not repeat the side searches of {ledger.name} for {names}")
-    else:
+
+    pieces = [*_shares(run, subject, refinement), Piece(partial(replay_witnesses, theirs.replay, entries))]
+    if not ledger.stops:
+        pieces.append(repetition(RepeatSearch(subject, skip=skip), theirs, search, tick, judge))
+    require_agreement(ledger, search, pieces, tick)
+    if ledger.stops:
         ledger.skip("the reference's own search", "the check that it would repeat did not finish")
-    return compared
+    elif skip:
+        names = ", ".join(sorted(skip))
+        ledger.remarks.append(f"reference: it did not repeat the side searches of {ledger.name} for {names}")
+    return search.transitions
+
+
+def _shares(run: MachineRun, subject: Subject, refinement: Refinement) -> Iterator[Piece]:
+    """Between them, each step of each state."""
+    search = run.search
+    each = max(search.transitions // search.count, 1)
+    size = max(TRANSITIONS_A_SHARE // each, search.count // MOST_SHARES, 1)
+
+    def here(numbers: range) -> None:
+        refinement.states(search.states(numbers))
+
+    def unit(numbers: range) -> CompareStates:
+        return CompareStates(subject, run.machine.qualified, search.fingerprint, search.states(numbers))
+
+    for first in range(0, search.count, size):
+        numbers = range(first, min(first + size, search.count))
+        yield Piece(partial(here, numbers), len(numbers) * each, partial(unit, numbers), is_share=True)

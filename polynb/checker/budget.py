@@ -6,9 +6,9 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -20,11 +20,16 @@ from polynb.engine.system import System
 
 if TYPE_CHECKING:
     from polynb.checker.comparisons import Comparisons
+    from polynb.checker.parallel.beside import Beside
+    from polynb.checker.parallel.crew import Helper
 
 PROGRESS_SECONDS = 0.1
 WALK_LENGTH = 100
 # NumPy and SciPy map this much when they load, and their BLAS ends the process if it cannot.
 _ARRAY_LIBRARY_BYTES = 400 * 2**20
+
+# What a search serves. Liveness needs its edges, and so all of its states in one process.
+Asks = Literal["safety", "liveness", "both"]
 
 
 class Stopped(Exception):
@@ -40,9 +45,12 @@ class Budget:
     def __init__(self, options: Options) -> None:
         self.options = options
         self.comparisons: Comparisons | None = None  # only with a memory
+        self.beside: Beside | None = None  # only with several jobs, or with `hire`
+        self.hire: Callable[[bytes], Sequence[Helper]] | None = None  # helpers that are not on this machine
         self.max_bytes = options.max_memory_bytes or usable_bytes() // 2
         self._deadline = time.monotonic() + (options.timeout_seconds or float("inf"))
         self._interrupted = False
+        self._told: str | None = None
         self.is_ahead = False  # the fast checker is running alone, for a provisional verdict
         self._provisional: Verdict | None = None
         self._kept_all = True  # whether the memory took each search, so that none would be made twice
@@ -66,8 +74,14 @@ class Budget:
         finally:
             signal.signal(signal.SIGINT, signal.default_int_handler)
 
+    def stop(self, why: str) -> None:
+        """From another thread, in place of an interrupt."""
+        self._told = self._told or why
+
     @property
     def spent(self) -> str | None:
+        if self._told:
+            return self._told
         if self._interrupted:
             return "at an interrupt"
         if time.monotonic() > self._deadline:
@@ -79,6 +93,10 @@ class Budget:
     def show(self, progress: Progress) -> None:
         if self.options.progress:
             self.options.progress(replace(progress, provisional=self._provisional))
+
+    def announce(self, provisional: Verdict, progress: Progress) -> None:
+        self._provisional = provisional
+        self.show(progress)
 
     def look_ahead(self, fast_verdict: Callable[[], Verdict]) -> None:
         """Its searches wait in the memory for the check itself. Nothing else of it reaches the report."""
@@ -92,6 +110,8 @@ class Budget:
     def why(self, error: BaseException) -> str:
         """Words for a Stopped, a MemoryError or a KeyboardInterrupt."""
         if isinstance(error, MemoryError):
+            if self.beside:
+                self.beside.ran_out_of_memory()
             return "when its memory ran out" + (" (--max-memory)" if self.options.max_memory_bytes else "")
         if isinstance(error, KeyboardInterrupt):
             self._interrupted = True
@@ -106,20 +126,25 @@ class Budget:
             now = time.monotonic()
             if self.is_ahead and self.options.memory and search.held_bytes > self.options.memory.most_bytes:
                 self._kept_all = False
-            if self._interrupted or now > self._deadline or (self.is_ahead and not self._kept_all):
+            if self._told or self._interrupted or now > self._deadline or (self.is_ahead and not self._kept_all):
                 raise Stopped(self.spent)
+            if self.beside:
+                self.beside.tick()
             if self.options.progress and now - shown > PROGRESS_SECONDS:
                 shown, counts = now, (search.count, search.transitions, search.depth, search.store.used_bytes)
                 self.show(Progress(subject, activity, *counts, now - began))
 
         return tick
 
-    def explore(self, system: System, subject: str, activity: str = "searching", most: int | None = None) -> Explored:
+    def explore(
+        self, system: System, subject: str, activity: str = "searching", most: int | None = None, asks: Asks = "safety"
+    ) -> Explored:
         """`most` is a limit on states that the language sets. This raises only if the search cannot even start."""
         if self.spent:
             raise Stopped(self.spent)
-        options = self.options
-        limit = min(filter(None, (most, options.max_states)), default=None)
+        if self.beside:
+            self.beside.reach(subject, activity)
+        options, limit = self.options, self._limit(most)
         memory = None if options.sample else options.memory
         recall = memory.recall if memory else None
         search = Search(system, batch=options.batch, max_states=limit, max_bytes=self.max_bytes, recall=recall)
@@ -129,6 +154,8 @@ class Budget:
         try:
             if options.sample:
                 search.walk(options.sample, WALK_LENGTH, tick)
+            elif self.beside:
+                self.beside.run(search, subject, activity, tick)
             else:
                 search.run(tick)
         except STOPS as error:
@@ -136,8 +163,17 @@ class Budget:
             return Explored(search, self.why(error))
         if not (memory and search.complete and memory.keep(search.fingerprint, search, search.held_bytes)):
             self._kept_all = False
-        why = "at its limit of states" + (" (--max-states)" if limit == options.max_states else "")
+        return self._ended(search, limit)
+
+    def _limit(self, most: int | None) -> int | None:
+        return min(filter(None, (most, self.options.max_states)), default=None)
+
+    def _ended(self, search: Search, limit: int | None) -> Explored:
+        why = "at its limit of states" + (" (--max-states)" if limit == self.options.max_states else "")
         return Explored(search, why if search.over_limit else None)
+
+    def require_whole(self, search: Search) -> None:
+        """Raises Stopped if its edges cannot be listed, which is so only on a cluster."""
 
 
 def load_array_libraries(wanted: str = "numpy") -> None:

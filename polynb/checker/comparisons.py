@@ -30,7 +30,7 @@ class Comparisons:
         self._budget, self._memory, self._fast = budget, memory, fast
         self._grounds = cache(partial(grounds_of, model, units))
         self._transitions = 0
-        self.options = replace(budget.options, progress=None, memory=None, keep_spaces=False)
+        self.options = replace(budget.options, progress=None, memory=None, keep_spaces=False, jobs=None)
 
     def make(self, ledger: Ledger, search: Search, claims: object, compare: Callable[[], int]) -> int:
         if self._budget.is_ahead:
@@ -42,11 +42,15 @@ class Comparisons:
         if whole and (known := self._memory.recall(key)):
             ledger.remarks += known[1]
             return int(known[0])
-        self._announce(ledger.name, search)
+        if not (beside := self._budget.beside):  # which puts the comparisons off, and so has that verdict anyway
+            self._announce(ledger.name, search)
         before = len(ledger.remarks)
         compared = compare()
-        if whole:
-            self._memory.keep(key, (compared, ledger.remarks[before:]))
+        keep = partial(self._memory.keep, key, (compared, ledger.remarks[before:]))
+        if whole and beside:
+            beside.once_agreed(ledger, keep)
+        elif whole:
+            keep()
         return compared
 
     def _announce(self, subject: str, search: Search) -> None:

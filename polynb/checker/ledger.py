@@ -52,7 +52,8 @@ class Ledger:
         self.unlisted_deadlocks = 0
         self.stops: list[Entry] = []  # the notes of allowances that ran out
         self._stages: dict[str, str | None] = {}
-        self._stage = "search"
+        self._stage, self.doing = "search", "the search"
+        self._absorbed_by: Ledger | None = None
 
     def _span(self, node: str | None) -> Span:
         return self.spans.get(node or self.node) or self.spans[self.node]
@@ -61,7 +62,13 @@ class Ledger:
         """For a search that is compared with the reference by itself, and then absorbed."""
         return Ledger(self.kind, self.name, self.node, self.module, self.spans, self.budget)
 
+    @property
+    def whole(self) -> Ledger:
+        """The one that reports what this found."""
+        return self._absorbed_by.whole if self._absorbed_by else self
+
     def absorb(self, other: Ledger) -> None:
+        other._absorbed_by = self
         self.entries += other.entries
         self.stops += other.stops
         self.vacuous += other.vacuous
@@ -138,7 +145,7 @@ class Ledger:
     @contextmanager
     def stage(self, name: str, what: str) -> Iterator[None]:
         """Work that an allowance may end. If one does, the report names `what` as not finished."""
-        self._stage = name
+        self._stage, self.doing = name, what
         self._stages.setdefault(name, None)
         try:
             yield

@@ -34,6 +34,10 @@ class Memory:
         self._kept.move_to_end(key)
         return self._kept[key][0]
 
+    def peek(self, key: bytes) -> Any:
+        """It changes nothing, so any thread may."""
+        return self._kept.get(key, (None,))[0]
+
     def keep(self, key: bytes, result: object, size: int | None = None) -> bool:
         """Whether it fits. Plain data needs no `size`."""
         size = size or 1024 + 8 * len(repr(result))

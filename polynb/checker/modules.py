@@ -118,8 +118,7 @@ class Checking:
         return ledger
 
     def _family(self, parent: Machine) -> None:
-        composed = any(isinstance(each, Safety) and each.kind == "compose" for each in parent.properties)
-        if composed or any(not spawn.detached for spawn in find(parent.actions, Spawn)):
+        if has_a_family(parent):
             from polynb.checker.together.checks import check_family, nevers_kept
 
             with _naming_failures(self._alone[parent.qualified]):
@@ -186,6 +185,11 @@ class Checking:
 
                     return WorldSpace(WorldRun(self.model, self._plan_ledger(module, plan), self.teller, plan))
         raise KeyError(qualified)
+
+
+def has_a_family(parent: Machine) -> bool:
+    composed = any(isinstance(each, Safety) and each.kind == "compose" for each in parent.properties)
+    return composed or any(not spawn.detached for spawn in find(parent.actions, Spawn))
 
 
 @contextmanager

@@ -30,7 +30,9 @@ class Options(Struct, frozen=True, kw_only=True):
     representatives: int | None = None
     sample: int | None = None
     symmetry: bool = False
+    cluster: str | None = None  # the address of a Dask scheduler, whose workers then make the check
     keep_spaces: bool = False  # keep each search's states, for graphs
     progress: Callable[[Progress], None] | None = None  # called about ten times a second
     memory: Memory | None = None  # with `progress` too, a slow comparison is preceded by a provisional verdict
     batch: int = 256
+    jobs: int | None = None  # by default POLY_JOBS, or else the cores that the process may use

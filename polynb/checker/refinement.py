@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from random import Random
 from typing import Any
 
 from polynb import reference
-from polynb.checker.machine_run import MachineRun
+from polynb.checker.narration import Narrator
 from polynb.checker.wording import spell
-from polynb.engine.search import Traced
+from polynb.encoding.main_search import MainSearch
+from polynb.engine.search import Search, Traced
 from polynb.engine.system import Result
 from polynb.model.domains import Input
 from polynb.model.machines import Never, Safety
@@ -35,57 +36,68 @@ def require_same(what: str, ours: object, theirs: object, who: str = "the checke
         raise Mismatch(f"{what}: {who} gives {ours!r}, and the reference gives {theirs!r}")
 
 
+def require_stored(search: Search, successors: Mapping[int, State]) -> None:
+    """Each comes with a state that leads to it. The search may have run optimised code, which the trace does not."""
+    if search.complete and None in (found := search.find_all(list(successors))):
+        raise Mismatch(f"the search missed a successor of {spell(list(successors.values())[found.index(None)])}")
+
+
 class Refinement:
-    def __init__(self, run: MachineRun, theirs: reference.Machine, tick: Callable[[], None]) -> None:
-        self.run, self.theirs, self.tick = run, theirs, tick
-        self.search, self.evaluator = run.search, run.teller.evaluator
-        self.decode = lru_cache(2**16)(run.narrator.decode)
-        self.noted = lru_cache(2**16)(lambda notes: run.main.read_notes(run.search, notes))
+    def __init__(
+        self, main: MainSearch, narrator: Narrator, theirs: reference.Machine, tick: Callable[[], None]
+    ) -> None:
+        self.main, self.theirs, self.tick = main, theirs, tick
+        self.search, self.evaluator = narrator.search, narrator.teller.evaluator
+        self.decode = lru_cache(2**16)(narrator.decode)
+        self.noted = lru_cache(2**16)(lambda notes: main.read_notes(narrator.search, notes))
         self.input = lru_cache(2**16)(self._input)
-        properties = run.machine.properties
+        properties = main.machine.properties
         self.on_steps = [
             each.name
             for each in properties
             if isinstance(each, Never) or (isinstance(each, Safety) and each.kind in ("step", "reject"))
         ]
-        require_same("the initial state", run.narrator.state(0), theirs.initial)
-        require_same("the number of inputs", run.environment.size, theirs.input_count)
+        require_same("the initial state", narrator.state(0), theirs.initial)
+        require_same("the number of inputs", main.environment.size, theirs.input_count)
         self.probes: list[tuple[Any, frozenset[str] | None]] = [(probe, None) for probe in theirs.probes()]
-        for span in run.main.spans:
+        for span in main.spans:
             types = (leaf for each in span.offering.action.parameters for leaf, _ in leaves(each.type))
             if Opaque("Content") in types:
                 self.probes.append((self.input(span.stop - 1), frozenset()))
 
     def _input(self, ordinal: int) -> Any:
         theirs = self.theirs.input(ordinal)
-        require_same(f"input number {ordinal}", tuple(self.run.main.input(ordinal)), tuple(theirs))
+        require_same(f"input number {ordinal}", tuple(self.main.input(ordinal)), tuple(theirs))
         return theirs
 
-    def everything(self) -> int:
-        for index in range(self.search.count):
-            packed = self.search.store.state(index)
+    def states(self, states: Iterable[int]) -> None:
+        """Each step of these packed states."""
+        for packed in states:
             visit, *steps = self.search.trace(packed)
             state = self._state(packed, visit)
             for step in steps:
                 self._step(state, step)
-        return self.search.transitions
 
     def sample(self) -> int:
         """Each action is as likely as any other, however few its inputs."""
-        random, spans, search = Random(0), self.run.main.spans, self.search
+        random, spans, search = Random(0), self.main.spans, self.search
         size = min(SAMPLE_SIZE, search.transitions)
+        drawn: list[tuple[int, list[int]]] = []  # all at first, since a cluster takes a round trip for each reading
         for number in range(size):
             if number % _SAMPLES_A_STATE == 0:
-                packed = search.store.state(random.randrange(search.count))
-                state = self._state(packed, search.trace_visit(packed))
+                drawn.append((random.randrange(search.count), []))
             span = random.choice(spans)
-            step = search.trace_step(packed, random.randrange(span.first, span.stop))
-            if step is None:
-                raise Mismatch(f"in state {spell(state)}: the native code skips an input")
-            self._step(state, step)
-            # The search may have run optimised code, which the trace does not.
-            if search.complete and step.result == Result.ACCEPTED and search.find(step.successor) is None:
-                raise Mismatch(f"the search missed a successor of {spell(state)}")
+            drawn[-1][1].append(random.randrange(span.first, span.stop))
+        successors: dict[int, State] = {}
+        for packed, (_, ordinals) in zip(search.states([index for index, _ in drawn]), drawn, strict=True):
+            state = self._state(packed, search.trace_visit(packed))
+            for ordinal in ordinals:
+                if (step := search.trace_step(packed, ordinal)) is None:
+                    raise Mismatch(f"in state {spell(state)}: the native code skips an input")
+                self._step(state, step)
+                if step.result == Result.ACCEPTED:
+                    successors.setdefault(step.successor, state)
+        require_stored(search, successors)
         return size
 
     def _state(self, packed: int, visit: Traced) -> State:

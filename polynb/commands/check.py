@@ -28,6 +28,8 @@ def check(
     max_states: flags.MaxStates = None,
     timeout: flags.Timeout = None,
     max_memory: flags.MaxMemory = None,
+    jobs: flags.Jobs = None,
+    cluster: flags.Cluster = None,
     reference: Annotated[
         Literal["auto", "full"], Parameter(help="Whether the reference checker repeats even the largest searches.")
     ] = "auto",
@@ -47,6 +49,8 @@ def check(
         max_states=max_states,
         timeout=timeout,
         max_memory=max_memory,
+        jobs=jobs,
+        cluster=cluster,
         reference=reference,
         symmetry=symmetry,
         sample=sample,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from random import Random
 from typing import NamedTuple
@@ -136,6 +136,12 @@ class Search:
         else:
             self._add(initial, 0)
 
+    def take_over(self, twin: Search) -> None:
+        """In place of `run`: shares the states of a search with this fingerprint, which has run as far as it will."""
+        self.complete, self._plain, self.code, self.store = twin.complete, twin._plain, twin.code, twin.store
+        self._main, self._control = twin._main, twin._control
+        self.side.read_the_store_of(twin.side)
+
     @property
     def held_bytes(self) -> int:
         """An estimate, with its code and buffers."""
@@ -231,6 +237,12 @@ class Search:
 
     def _rehash(self, first: int, count: int) -> None:
         self.code.call("rehash", self.side.block.address, first, count)
+
+    def states(self, indices: Sequence[int]) -> list[int]:
+        return list(map(self.store.state, indices))
+
+    def find_all(self, states: Sequence[int]) -> list[int | None]:
+        return list(map(self.find, states))
 
     def find(self, state: int) -> int | None:
         self.store.finish_rehashing()

@@ -9,6 +9,7 @@ from IPython.core.error import UsageError
 from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
 from IPython.core.magic import no_var_expand
 
+from polynb.cluster import ClusterError
 from polynb.notebook.completion import add_completion
 from polynb.notebook.progress import showing_progress
 from polynb.notebook.session import CellFailed, Session
@@ -55,6 +56,8 @@ def register(shell: InteractiveShell) -> None:
         --max-states N       Stop each search at this many states.
         --timeout TIME       Stop after this long: 30s, 5m.
         --max-memory SIZE    Stop at this much memory: 500M, 2G.
+        --jobs N             Use at most this many cores.
+        --cluster ADDRESS    Check on the workers of the Dask scheduler at tcp://HOST:PORT.
         --reference MODE     auto, or full to have the reference checker repeat even the largest searches.
         --symmetry           Search interchangeable instances once for each arrangement.
         --sample N           Take N random walks in place of the search.
@@ -75,6 +78,8 @@ def register(shell: InteractiveShell) -> None:
             raise UsageError(visible(str(bad))) from None
         except BadArgument as bad:
             raise UsageError(bad.as_flag()) from None
+        except ClusterError as error:
+            raise CellFailed(str(error)) from None
 
     def line_magic(line: str) -> None:
         """Run a command of the `poly` command line, and show its result.
@@ -138,6 +143,8 @@ def _command(shell: InteractiveShell, session: Session, words: list[str], alone:
             outcome = commands.run(words, commands.Door(progress=progress, shows_pictures=True, cells=session.cells))
     except commands.UsageError as misuse:
         raise UsageError(visible(str(misuse))) from None
+    except ClusterError as error:
+        raise CellFailed(str(error)) from None
     if outcome.display:
         shell.display_pub.publish(*outcome.display())
     elif outcome.text:

@@ -53,6 +53,8 @@ class Session:
             max_states=line.max_states,
             timeout=line.timeout,
             max_memory=line.max_memory,
+            jobs=line.jobs,
+            cluster=line.cluster,
             reference=line.reference or "auto",
             representatives=line.representatives,
             sample=line.sample,

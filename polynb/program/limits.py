@@ -1,10 +1,13 @@
 """Turns a caller's limits into the checker's options, refusing a bad one by its name and value."""
 
 import math
+import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 
 from polynb.checker.options import Options
+from polynb.checker.parallel.cores import VARIABLE, jobs_by_variable
 
 _QUANTITY = re.compile(r"\s*(\d{1,30}(?:\.\d{1,30})?|\.\d{1,30})\s*([a-z]*)\s*", re.ASCII | re.IGNORECASE)
 _SECONDS = {"": 1.0, "ms": 0.001, "s": 1.0, "m": 60.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
@@ -24,7 +27,8 @@ class BadArgument(ValueError):
         super().__init__(f"{name} {self.complaint}")
 
     def as_flag(self) -> str:
-        return f"--{self.name.replace('_', '-')} {self.complaint}"
+        is_variable = self.name.isupper()
+        return str(self) if is_variable else f"--{self.name.replace('_', '-')} {self.complaint}"
 
 
 def options_from(
@@ -36,11 +40,17 @@ def options_from(
     representatives: int | str | None = None,
     sample: int | str | None = None,
     symmetry: bool = False,
+    jobs: int | str | None = None,
+    cluster: str | None = None,
 ) -> Options:
     if not isinstance(symmetry, bool):
         raise BadArgument("symmetry", symmetry, "True or False")
     if reference not in ("auto", "full"):
         raise BadArgument("reference", reference, "'auto' or 'full'")
+    try:
+        jobs_by_variable()
+    except ValueError:
+        raise BadArgument(VARIABLE, os.environ[VARIABLE], "a whole number above zero") from None
     memory = _quantity("max_memory", max_memory, _BYTES, "a size above zero, such as 500M or 2G")
     return Options(
         max_states=read_count("max_states", max_states),
@@ -50,7 +60,21 @@ def options_from(
         representatives=read_count("representatives", representatives),
         sample=read_count("sample", sample),
         symmetry=symmetry,
+        jobs=read_count("jobs", jobs),
+        cluster=None if cluster is None else _scheduler(cluster),
     )
+
+
+def _scheduler(address: object) -> str:
+    from polynb.cluster import ClusterError, check_address
+    from polynb.trust.addresses import without_password
+
+    if isinstance(address, str):
+        with suppress(ClusterError):
+            check_address(address)
+            return address
+    shown = without_password(address) if isinstance(address, str) else address  # it may be a store's, by a slip
+    raise BadArgument("cluster", shown, "the address of a Dask scheduler, as tcp://HOST:PORT")
 
 
 def read_seconds(name: str, value: object) -> float | None:

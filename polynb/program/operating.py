@@ -78,13 +78,17 @@ class Operating(ABC):
         max_states: int | None = None,
         timeout: float | str | None = None,
         max_memory: int | str | None = None,
+        jobs: int | None = None,
+        cluster: str | None = None,
         symmetry: bool = False,
         anchor: Folder | None = None,
     ) -> Admission:
         """Checks the whole project afresh, as its files now are. Gives its certificate, or each step that remains."""
         from polynb.program.admitting import admission, not_saved
 
-        options = options_from(max_states=max_states, timeout=timeout, max_memory=max_memory, symmetry=symmetry)
+        options = options_from(
+            max_states=max_states, timeout=timeout, max_memory=max_memory, jobs=jobs, cluster=cluster, symmetry=symmetry
+        )
         return admission(self._root, self._anchor_folder(anchor), options) if self._root else not_saved()
 
     def sign_policy(

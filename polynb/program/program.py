@@ -97,6 +97,8 @@ class Program(Operating):
         max_states: int | None = None,
         timeout: float | str | None = None,
         max_memory: int | str | None = None,
+        jobs: int | None = None,
+        cluster: str | None = None,
         reference: Literal["auto", "full"] = "auto",
         representatives: int | None = None,
         sample: int | None = None,
@@ -105,11 +107,14 @@ class Program(Operating):
         """Search every state. Reaching a limit, or an interrupt, gives at best `INCONCLUSIVE`.
 
         `timeout` is seconds or text such as "5m", and `max_memory` is bytes or text such as "2G".
+        `jobs` is the most cores to use. `cluster` is a Dask scheduler's "tcp://HOST:PORT", to check on its workers.
         """
         options = options_from(
             max_states=max_states,
             timeout=timeout,
             max_memory=max_memory,
+            jobs=jobs,
+            cluster=cluster,
             reference=reference,
             representatives=representatives,
             sample=sample,

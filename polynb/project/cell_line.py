@@ -24,6 +24,8 @@ class CellLine(Struct, frozen=True):
     max_states: str | None = None
     timeout: str | None = None
     max_memory: str | None = None
+    jobs: str | None = None
+    cluster: str | None = None
     reference: str | None = None
     representatives: str | None = None
     sample: str | None = None
@@ -39,8 +41,8 @@ class _Parser(argparse.ArgumentParser):
 
 
 _PLAIN_FLAGS = (
-    *("--into", "--max-states", "--timeout", "--max-memory", "--reference"),
-    *("--representatives", "--sample", "--view", "--save"),
+    *("--into", "--max-states", "--timeout", "--max-memory", "--jobs", "--reference"),
+    *("--representatives", "--sample", "--cluster", "--view", "--save"),
 )
 
 

@@ -16,6 +16,7 @@ import psutil
 
 from tests.bench.applications import applications
 from tests.bench.copies import copies, engine_alone
+from tests.bench.cores import one_job_against_all
 from tests.bench.learning import exports
 from tests.bench.measuring import POLY, PROGRAMS, measure, rerun_cell, run_poly, run_spin
 from tests.bench.pictures import first_output, pictured_programs
@@ -25,7 +26,7 @@ from tests.support.known_answers import ROOT, read_header
 LARGE = ("commit-9", "exchange", "railway", "copies-7")
 SMALL = ("expense", "turnstile", "cell")
 OTHERS = ("copies", "scaling", "pictures", "tables", "steps", "journal", "learning", "editing", "applications")
-NAMES = (*LARGE, *SMALL, *OTHERS)
+NAMES = (*LARGE, *SMALL, "cores", *OTHERS)
 TURNSTILE = ROOT / "examples" / "hello.poly"
 REPEATS = 5
 PICTURE_REPEATS = 3
@@ -172,6 +173,12 @@ def time_applications():
         row(*cells)
 
 
+def time_cores():
+    heading("Program", "Cores", "One job, wall s", "All, wall s", "One job, CPU s", "All, CPU s", "Times as fast")
+    for cells in one_job_against_all():
+        row(*cells)
+
+
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}; all by default")
@@ -190,6 +197,8 @@ def main():
         compare_with_spin(large, with_spin)
     if any(name in SMALL for name in names):
         time_small_programs(names)
+    if "cores" in names:
+        time_cores()
     if "copies" in names:
         time_copies()
     if "scaling" in names:

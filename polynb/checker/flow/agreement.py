@@ -12,14 +12,17 @@ from polynb.checker.agreement import (
     as_reference_input,
     compare_once,
     most_repeated,
+    repetition,
+    require_agreement,
     require_same_findings,
 )
 from polynb.checker.flow.findings import subject_of
 from polynb.checker.flow.runs import FlowRun
+from polynb.checker.parallel.units import Piece, RepeatSearch
 from polynb.checker.refinement import Mismatch, require_same
 from polynb.checker.report import Arrival, CountRead, Flow
 from polynb.model.flow import classes_of
-from polynb.reference import Finding, flow_rules
+from polynb.reference import Finding, FlowSummary, flow_rules
 from polynb.reference.flow import Highest
 
 
@@ -33,28 +36,37 @@ def compare_flow(run: FlowRun, theirs: Any, flow: Flow, dropped: Collection[tupl
 def _compare(run: FlowRun, theirs: Any, flow: Flow, dropped: Collection[tuple[str, str]], alone: bool) -> int:
     ledger, search = run.ledger, run.search
     tick = ledger.budget.ticker(ledger.name, "comparing the flow with the reference", search)
-    for entry in ledger.entries:
-        tick()
-        if fault := theirs.replay_flow(as_reference_finding(entry)):
-            raise Mismatch(f"the reference cannot replay the flow witness for {entry.subject}: {fault}")
-    _replay_arrivals(run, theirs, tick, alone)
+    entries = list(ledger.entries)
+
+    def replay() -> None:
+        for entry in entries:
+            tick()
+            if fault := theirs.replay_flow(as_reference_finding(entry)):
+                raise Mismatch(f"the reference cannot replay the flow witness for {entry.subject}: {fault}")
+        _replay_arrivals(run, theirs, tick, alone)
+
     too_large = search.transitions * flow.states > most_repeated(ledger.budget.options) * search.count
     if too_large or not search.complete or ledger.stops:
+        replay()
         advice = "; --reference full compares everything" if search.complete and not ledger.stops else ""
         ledger.remarks.append(
             f"reference: the flow search of {ledger.name} was not repeated; it replayed each witness, "
             f"and the first path of each class to each effect and decision{advice}"
         )
         return 0
-    summary = theirs.flow(tick)
-    require_same("the states of the flow search", flow.states, summary.states)
-    if search is run.plain:
-        require_same("the transitions of the flow search", flow.transitions, summary.transitions)
-    require_same_findings(ledger.entries, summary.findings, lambda finding: finding[:2] not in dropped)
-    _compare_arrivals(run, flow.arrivals, summary.highest, alone)
-    # The reference follows a count more coarsely, so it may list more.
-    if extra := {_name(run, each, each.effect, alone) for each in flow.counts} - set(summary.counts_read):
-        raise Mismatch(f"the reference finds no count read from {', '.join(sorted(extra))}")
+
+    def judge(summary: FlowSummary) -> None:
+        require_same("the states of the flow search", flow.states, summary.states)
+        if search is run.plain:
+            require_same("the transitions of the flow search", flow.transitions, summary.transitions)
+        require_same_findings(entries, summary.findings, lambda finding: finding[:2] not in dropped)
+        _compare_arrivals(run, flow.arrivals, summary.highest, alone)
+        # The reference follows a count more coarsely, so it may list more.
+        if extra := {_name(run, each, each.effect, alone) for each in flow.counts} - set(summary.counts_read):
+            raise Mismatch(f"the reference finds no count read from {', '.join(sorted(extra))}")
+
+    repeat = repetition(RepeatSearch(run.subject, "flow"), theirs, search, tick, judge)
+    require_agreement(ledger, search, [Piece(replay), repeat], tick)
     return flow.transitions
 
 

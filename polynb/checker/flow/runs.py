@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec.structs import asdict, replace
 
 from polynb.checker.ledger import Ledger
+from polynb.checker.parallel.units import Subject
 from polynb.checker.report import Step, Taint, Tainted, Witness
 from polynb.checker.together.runs import FamilyRun, Run, Tellers, WorldRun
 from polynb.encoding.flow.alone import FlowAlone
@@ -100,6 +101,7 @@ def _places(step: Step) -> Iterator[tuple[Literal["data", "post", "intent"], obj
 class _AloneRun(Run):
     def __init__(self, model: Model, ledger: Ledger, tellers: Tellers, machine: Machine, flowing: Flowing) -> None:
         super().__init__(model, ledger, tellers)
+        self.subject = Subject("machine", machine.module, machine.name)
         self._product = FlowAlone(Environment(model, machine, ledger.budget.options.representatives), flowing)
         self.watchers, self.companies = Watchers(self._product.system), []
         self.search, self.stopped = ledger.budget.explore(self._product.system, ledger.name, self.activity)

@@ -96,6 +96,8 @@ class ScopeCheck:
         budget, now = self.ledger.budget, time.monotonic()
         if budget.spent:
             raise Stopped(budget.spent)
+        if budget.beside:
+            budget.beside.tick()
         if diagrams.used_bytes > budget.max_bytes:
             raise MemoryError
         if self._options.progress and now - self._shown_at > PROGRESS_SECONDS:

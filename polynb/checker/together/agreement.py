@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from functools import partial
 from random import Random
 from typing import Any
 
@@ -10,13 +11,17 @@ from polynb.checker.agreement import (
     compare_once,
     describe_sample,
     most_repeated,
+    repetition,
     replay_witnesses,
+    require_agreement,
     require_same_findings,
 )
-from polynb.checker.refinement import SAMPLE_SIZE, Mismatch, require_same
+from polynb.checker.parallel.units import Piece, Repeated, RepeatSearch
+from polynb.checker.refinement import SAMPLE_SIZE, Mismatch, require_same, require_stored
 from polynb.checker.together.runs import Run
 from polynb.checker.wording import spell
 from polynb.engine.system import Result
+from polynb.model.types import State
 
 _RESULTS: dict[int, str] = {Result.ACCEPTED: "accepted", Result.CUT: "cut"}
 
@@ -32,34 +37,48 @@ def _compare(run: Run, theirs: Any, states: int, dropped: Collection[tuple[str, 
     tick = ledger.budget.ticker(ledger.name, "comparing with the reference", search)
     tick()
     require_same("the initial state", run.initial, theirs.initial)
-    compared = _compare_sample(run, theirs, tick)
-    entries = [entry for entry in ledger.entries if entry.code]
-    replay_witnesses(theirs.replay, entries)
-    if not search.complete or search.transitions * states > most_repeated(ledger.budget.options) * search.count:
-        ledger.remarks.append(describe_sample(ledger.name, compared, search))
-    elif ledger.stops:
-        ledger.skip("the reference's own search", "the check that it would repeat did not finish")
-    else:
-        summary = theirs.check(tick)
+    entries, vacuous = [entry for entry in ledger.entries if entry.code], {each.property for each in ledger.vacuous}
+    sample, replay = partial(_compare_sample, run, theirs, tick), partial(replay_witnesses, theirs.replay, entries)
+    too_large = search.transitions * states > most_repeated(ledger.budget.options) * search.count
+    if too_large or not search.complete or ledger.stops:
+        compared = sample()
+        replay()
+        if too_large or not search.complete:
+            ledger.remarks.append(describe_sample(ledger.name, compared, search))
+        else:
+            ledger.skip("the reference's own search", "the check that it would repeat did not finish")
+        return compared
+    is_plain = search is run.plain
+    with_graph = is_plain and max(search.count, search.transitions) > SAMPLE_SIZE  # or the sample is all of it
+
+    def judge(result: Any) -> None:
+        summary = result.summary if with_graph else result
         require_same("the number of states", states, summary.states)
-        require_same("vacuous properties", {each.property for each in ledger.vacuous}, set(summary.vacuous))
+        require_same("vacuous properties", vacuous, set(summary.vacuous))
         require_same_findings(entries, summary.findings, lambda finding: finding[:2] not in dropped)
-        if search is run.plain:
+        if is_plain:
             require_same("the number of transitions", search.transitions, summary.transitions)
-            if compared < search.transitions:
-                _compare_graphs(run, theirs, tick)
-            return search.transitions
+        if with_graph:
+            _compare_graphs(run, result, tick)
+
+    repeat = repetition(RepeatSearch(run.subject, "graph" if with_graph else "check"), theirs, search, tick, judge)
+    if is_plain:
+        require_agreement(ledger, search, [Piece(sample), Piece(replay), repeat], tick)
+        return search.transitions
+    compared, repeat = sample(), repeat._replace(transitions=search.transitions * states // search.count)
+    require_agreement(ledger, search, [Piece(replay), repeat], tick)
     return compared
 
 
 def _compare_sample(run: Run, theirs: Any, tick: Callable[[], None]) -> int:
     """Every step of some states: what it is, its result, and where it leads."""
     compared, search = 0, run.search
-    for index in Random(0).sample(range(search.count), min(search.count, SAMPLE_SIZE)):
+    successors: dict[int, State] = {}
+    for packed in search.states(Random(0).sample(range(search.count), min(search.count, SAMPLE_SIZE))):
         if compared >= SAMPLE_SIZE:
             break
         tick()
-        state = run.decode(packed := search.store.state(index))
+        state = run.decode(packed)
         _, *steps = run.plain.trace(packed)
         if any(run.is_unbounded(step) for step in steps):
             continue
@@ -72,16 +91,16 @@ def _compare_sample(run: Run, theirs: Any, tick: Callable[[], None]) -> int:
                     None if step.result == Result.CUT else run.decode(step.successor),
                 )
                 require_same(f"{move.via} {move.action} at {move.target}", ours, (result, post), "the native code")
-                # The search may have run optimised code, which the trace does not.
-                if search.complete and step.result < Result.CUT and run.find(step.successor) is None:
-                    raise Mismatch("the search missed a successor")
+                if step.result < Result.CUT:
+                    successors.setdefault(run.stored(step.successor), state)
         except Mismatch as mismatch:
             raise Mismatch(f"in state {spell(state)}, {mismatch}") from None
         compared += len(steps)
+    require_stored(search, successors)
     return compared
 
 
-def _compare_graphs(run: Run, theirs: Any, tick: Callable[[], None]) -> None:
+def _compare_graphs(run: Run, theirs: Repeated, tick: Callable[[], None]) -> None:
     """Both number their states in the same order, so each step must lead to the same number."""
     numbers = {run.search.store.state(index): index for index in range(run.search.count)}
     for packed, index in numbers.items():

@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from polynb.checker.budget import Asks
 from polynb.checker.ledger import Ledger
 from polynb.checker.narration import STUTTER, Teller
+from polynb.checker.parallel.units import Subject
 from polynb.checker.report import Delivery, Step, Witness
 from polynb.checker.together.arrangements import Arrangements
 from polynb.encoding.judging import Watchers
@@ -23,7 +25,7 @@ from polynb.encoding.tracking import FIRST_TRACKING_NOTE, UNTRACKED, Tracking
 from polynb.engine.search import Inconsistent, Position, Search, Traced
 from polynb.engine.system import Result, Watcher
 from polynb.model.domains import Input
-from polynb.model.machines import Machine
+from polynb.model.machines import Liveness, Machine
 from polynb.model.modules import Model
 from polynb.model.plans import Plan
 from polynb.model.types import State
@@ -45,6 +47,7 @@ class Run(ABC):
     search: Search
     plain: Search
     stopped: str | None
+    subject: Subject
     watchers: Watchers
     companies: list[Company]
     decode: Callable[[int], State]
@@ -64,8 +67,12 @@ class Run(ABC):
         """The input as its target takes it. A flow search adds the taints of its branch."""
         return input_
 
+    def stored(self, packed: int) -> int:
+        """The state that the search holds for this one."""
+        return packed
+
     def find(self, packed: int) -> int | None:
-        return self.search.find(packed)
+        return self.search.find(self.stored(packed))
 
     def is_unbounded(self, step: Traced) -> bool:
         """Whether it was cut because its data outgrew the encoding, which the reference does not share."""
@@ -114,7 +121,7 @@ class WorldRun(Run):
         self, model: Model, ledger: Ledger, tellers: Tellers, plan: Plan, tracking: Tracking = UNTRACKED
     ) -> None:
         super().__init__(model, ledger, tellers)
-        budget = ledger.budget
+        budget, self.subject = ledger.budget, Subject("configuration", ledger.module.name, plan.configuration.name)
         self.plan, self.product = plan, ConfigurationSearch(model, plan, budget.options.representatives, tracking)
         self.world, self.watchers = self.product.world, self.product.watchers
         self.decode = lru_cache(2**12)(self.product.states.decode)
@@ -124,7 +131,9 @@ class WorldRun(Run):
         ]
         self.arrangements = Arrangements(self.world, self.classes) if budget.options.symmetry and self.classes else None
         system = (self.arrangements or self.product).system
-        self.search, self.stopped = budget.explore(system, ledger.name, self.activity, most=plan.max_states)
+        is_live = any(isinstance(each, Liveness) for each in plan.configuration.properties)
+        asks: Asks = "both" if is_live and tracking is UNTRACKED and not self.arrangements else "safety"
+        self.search, self.stopped = budget.explore(system, ledger.name, self.activity, plan.max_states, asks)
         self.plain = Search(self.product.system) if self.arrangements else self.search
 
     @cached_property
@@ -150,8 +159,8 @@ class WorldRun(Run):
         origin = move.message.get("origin") if move.message else None
         return Input(name, data, claims or self.product.claims_of(troupe, action, origin))
 
-    def find(self, packed: int) -> int | None:
-        return self.search.find(self.arrangements.arranged(packed)[0] if self.arrangements else packed)
+    def stored(self, packed: int) -> int:
+        return self.arrangements.arranged(packed)[0] if self.arrangements else packed
 
     def holds(self, company: Company) -> bool:
         """Whether some state has an instance of it whose properties were judged."""
@@ -229,6 +238,7 @@ class FamilyRun(Run):
         self, model: Model, ledger: Ledger, tellers: Tellers, parent: Machine, tracking: Tracking = UNTRACKED
     ) -> None:
         super().__init__(model, ledger, tellers)
+        self.subject = Subject("family", parent.module, parent.name)
         self.product = FamilySearch(model, parent, ledger.budget.options.representatives, tracking)
         self.watchers = self.product.watchers
         self.companies = [Company(kin.machine, kin.keys, kin.watchers) for kin in self.product.kins]

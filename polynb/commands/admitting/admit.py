@@ -28,6 +28,8 @@ def admit(
     max_states: flags.MaxStates = None,
     timeout: flags.Timeout = None,
     max_memory: flags.MaxMemory = None,
+    jobs: flags.Jobs = None,
+    cluster: flags.Cluster = None,
     symmetry: Annotated[
         bool, Parameter(negative=(), help="Search interchangeable instances once for each arrangement.")
     ] = False,
@@ -37,7 +39,9 @@ def admit(
     from polynb.program.admitting import admission
     from polynb.trust.manifest import find_manifest
 
-    options = options_from(max_states=max_states, timeout=timeout, max_memory=max_memory, symmetry=symmetry)
+    options = options_from(
+        max_states=max_states, timeout=timeout, max_memory=max_memory, jobs=jobs, cluster=cluster, symmetry=symmetry
+    )
     manifest = find_manifest(project)
     if door.agent:
         _refuse_production(manifest)
