@@ -1,6 +1,18 @@
 """The tables of a store. JSON is kept as text, so that the bytes that were hashed are the bytes that are read."""
 
-from sqlalchemy import BigInteger, Column, Index, Integer, LargeBinary, MetaData, Table, UniqueConstraint, types
+from sqlalchemy import (
+    DDL,
+    BigInteger,
+    Column,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    UniqueConstraint,
+    event,
+    types,
+)
 
 FORMAT = 1
 
@@ -22,6 +34,13 @@ class _Bytewise(types.UserDefinedType[str]):
 
 
 Text = types.Text().with_variant(_Bytewise(), "postgresql")
+
+
+def unsampled(table: Table, column: str) -> None:
+    """PostgreSQL would copy some of its values into the planner's statistics, where no `forget` reaches them."""
+    statement = DDL(f"ALTER TABLE {table.name} ALTER {column} SET STATISTICS 0")
+    event.listen(table, "after_create", statement.execute_if(dialect="postgresql"))
+
 
 settings = Table(
     "poly_settings",
@@ -141,6 +160,7 @@ bodies = Table(
     Column("content", LargeBinary),
     Column("taint", Text, nullable=False),
 )
+unsampled(bodies, "content")
 
 # The signed records that count only once.
 records = Table(

@@ -51,6 +51,8 @@ def forget(
     ]
     if not done.bodies and not done.memories:
         lines.append("  the store held nothing of this subject: it was erased before, or the name is misspelt")
-    if not done.scrubbed:
+    if runtime._kernel.store.shared:
+        lines.append("  the server's files, log and backups may still hold the bytes; docs/postgres.md says what to do")
+    elif not done.scrubbed:
         lines.append("  another process was using the store, whose files may still hold the bytes; run this again")
     return said(lines, json, record=record, **done._asdict())

@@ -132,7 +132,7 @@ class Postgres(Database):
         """All in one round trip. Under READ COMMITTED, what is read after a lock is taken is the latest."""
         waiting = f"SET LOCAL lock_timeout = {max(round(patience * 1000), 1)}"
         if mode == "reading":
-            return f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {waiting}"
+            return f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {waiting}; SELECT"  # which fixes the moment
         limits = f"{waiting}; SET LOCAL idle_in_transaction_session_timeout = {IDLE_MS[mode]}"
         if mode == "signing":  # unlike a SELECT, LOCK does not fix the moment that is read
             return f"BEGIN ISOLATION LEVEL REPEATABLE READ; {limits}; LOCK {schema.checkpoints.name} IN EXCLUSIVE MODE"

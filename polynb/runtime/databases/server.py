@@ -17,7 +17,7 @@ from polynb.runtime.errors import StoreError
 # Parts as libpq does. Stray marks are refused, since a piece of a password would be taken for a host and be shown.
 _HOST = r"(\[[^\]@/?]*\]|[^\[\]@/?:,]*)(:[0-9]*)?"
 _ADDRESS = re.compile(
-    rf"(?P<scheme>postgres(ql)?://)((?P<user>[^:@/?]*)(:[^@/]*)?@)?(?P<place>{_HOST}(,{_HOST})*(/[^@?]*)?)"
+    rf"(?P<scheme>postgres(ql)?://)((?P<user>[^:@/?]*)(:[^@/?]*)?@)?(?P<place>{_HOST}(,{_HOST})*(/[^@?]*)?)"
     r"(\?(?P<options>[^@]*))?"
 )
 _FORM = (

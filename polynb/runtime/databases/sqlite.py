@@ -17,6 +17,7 @@ from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlalchemy.pool import NullPool
 
+from polynb.runtime import retiring
 from polynb.runtime.damage import damaged_rows
 from polynb.runtime.databases.base import Database, Mode
 from polynb.runtime.errors import StoreBusy, StoreDamaged, StoreError
@@ -116,7 +117,9 @@ class Sqlite(Database):
     def _explaining(self) -> Iterator[None]:
         try:
             yield
-        except (IntegrityError, sqlite3.IntegrityError, msgspec.DecodeError):
+        except (IntegrityError, sqlite3.IntegrityError, msgspec.DecodeError) as error:
+            if retiring.MARK in str(getattr(error, "orig", error)):
+                raise StoreError(f"the store {self.address} was copied and retired; {retiring.REMEDY}") from None
             raise self._damage() from None
         except (DBAPIError, sqlite3.Error) as error:
             original = getattr(error, "orig", error)

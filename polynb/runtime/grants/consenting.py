@@ -41,8 +41,7 @@ def connect(kernel: Kernel, vault: object) -> None:
         raise Refusal(message, Code.VAULT_NOT_FOR_PRODUCTION)
     vault.open(credentials_of(kernel.build), kernel.custody.project)
     kernel.custody.vault = vault
-    with kernel.commit(Commit.RECOVERY) as work:
-        pending.release(work.connection, work.now)
+    kernel.transact(Commit.RECOVERY, lambda work: pending.release(work.connection, work.now))
 
 
 def request(kernel: Kernel, grant: Grant) -> str | None:

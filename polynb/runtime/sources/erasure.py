@@ -23,7 +23,7 @@ from polynb.trust.records import Record, as_record, signatory
 class Forgotten(NamedTuple):
     """`untold` are the sources that will hear of it when they are next connected or asked.
 
-    If it is not `scrubbed`, another process was in the way, and the store's files may hold the bytes until a later one.
+    If it is not `scrubbed`, the store's files may hold the bytes: it is on PostgreSQL, or a process was in the way.
     """
 
     bodies: int

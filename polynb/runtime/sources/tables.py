@@ -2,7 +2,7 @@
 
 from sqlalchemy import BigInteger, Column, Index, Integer, Table
 
-from polynb.runtime.schema import Text, metadata
+from polynb.runtime.schema import Text, metadata, unsampled
 
 # Whose `forget` erases a body.
 subjects = Table(
@@ -11,6 +11,7 @@ subjects = Table(
     Column("subject", Text, primary_key=True),
     Column("digest", Text, primary_key=True, index=True),
 )
+unsampled(subjects, "subject")
 
 # A body that an effect or a decision gave, and one that it was given.
 derivations = Table(
