@@ -6,6 +6,7 @@ import pytest
 
 from polynb.commands import registry
 from tests.support.known_answers import ROOT
+from tests.support.proposing import transcripts
 from tests.support.schemas import conforming
 
 EXAMPLES = ROOT / "examples"
@@ -70,6 +71,10 @@ def test_each_command_through_the_life_of_a_project(site):
     poly("run", "--until-idle")
     for words in ("journal verify", "replay", "cost", "upgrade", "approve", "grant-revoke", "anchor keyrings"):
         poly(words)
+    assert poly("export traces", "--out", "traces.jsonl")["episodes"] == 2
+    drafting = ("--step", "ship", "--out", "drafts", "--transcripts")
+    assert not poly("propose", *drafting, transcripts(site.root / "few", [["pack", "ship"]]))["proposed"]
+    assert poly("propose", *drafting, transcripts(site.root / "many", [["pick", "pack", "ship"]] * 40))["proposed"]
     poly("forget", "someone")
     poly("anchor export")
     poly("anchor export", "--out", "anchor.json")
