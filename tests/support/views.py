@@ -74,6 +74,7 @@ machine Basket {
 def saved_view(forms):
     return json.loads(forms[MIME]["view"])
 
+
 # An unguarded retry, which has two fixes, and a broken invariant, which has none.
 PAYOUT = """\
 module payout
