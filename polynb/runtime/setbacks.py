@@ -17,21 +17,20 @@ _log = logging.getLogger("polynb")
 class Setbacks:
     def __init__(self) -> None:
         self._told: dict[str, float] = {}  # when each message was last logged
-        self._failing: set[Callable[[], object]] = set()
+        self._cut_off = False
 
-    def succeeds(self, task: Callable[[], object]) -> bool:
-        """What a failed task left uncommitted is simply due again."""
+    def succeeds(self, task: Callable[[], object], *, always_reads: bool = False) -> bool:
+        """What a failed task left uncommitted is due again. Only one that `always_reads` shows the store to be back."""
         try:
             task()
         except Exception as error:
             self._tell(error)
-            if isinstance(error, StoreError):
-                self._failing.add(task)
+            self._cut_off |= always_reads and isinstance(error, StoreError)
             return False
-        if self._failing == {task}:
+        if always_reads and self._cut_off:
+            self._cut_off = False
             self._told.clear()
             _log.info("the store can be used again")
-        self._failing.discard(task)
         return True
 
     def _tell(self, error: Exception) -> None:

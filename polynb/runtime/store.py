@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection, insert, select
 
-from polynb.runtime import schema
+from polynb.runtime import retiring, schema
 from polynb.runtime.databases.base import Database
 from polynb.runtime.databases.sqlite import Sqlite
 from polynb.runtime.errors import StoreBusy, StoreError
@@ -127,6 +127,8 @@ class Store:
             settings = {row.name: row.value for row in connection.execute(select(schema.settings))}
         if (found := settings.get("format")) != str(schema.FORMAT) or "id" not in settings:
             raise StoreError(f"{self.address} has store format {found}, and this polynb reads format {schema.FORMAT}")
+        if retiring.SETTING in settings and not self._read_only:
+            raise StoreError(retiring.notice(self.address, settings[retiring.SETTING]))
         return settings
 
     def _create(self) -> None:

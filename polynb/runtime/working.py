@@ -113,7 +113,7 @@ class Workers:
                 if time.monotonic() >= at:
                     pause = _POLL_SECONDS if setbacks.succeeds(chore) else _PAUSE_SECONDS
                     next_time[chore] = time.monotonic() + pause
-            if not setbacks.succeeds(self._move_or_wait):
+            if not setbacks.succeeds(self._move_or_wait, always_reads=True):
                 self._stopping.wait(_PAUSE_SECONDS)
 
     def _move_or_wait(self) -> None:

@@ -1,6 +1,6 @@
 """The commands that work on a store."""
 
-from polynb.commands.operating import auditing, costing, dispatching, running, upgrading
+from polynb.commands.operating import auditing, costing, dispatching, moving, running, upgrading
 from polynb.commands.outcome import Command
 
 COMMANDS: dict[str, Command] = {
@@ -10,4 +10,6 @@ COMMANDS: dict[str, Command] = {
     "journal verify": auditing.verify,
     "replay": auditing.replay,
     "cost": costing.cost,
+    "store copy": moving.copy,
+    "store reopen": moving.reopen,
 }

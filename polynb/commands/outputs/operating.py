@@ -99,6 +99,24 @@ class Audited(TypedDict):
     verdicts: int
 
 
+class Copied(TypedDict):
+    """`rows` are by table. `journal` is the verification of the copy."""
+
+    exit: int
+    source: str
+    target: str
+    rows: dict[str, int]
+    retired: bool
+    journal: Audited
+
+
+class Reopened(TypedDict):
+    """`copy` had taken its place, and is null if it was not retired."""
+
+    store: str
+    copy: str | None
+
+
 class _Amounts(TypedDict):
     budget: str
     currency: str

@@ -43,9 +43,14 @@ class Reader(Protocol):
 
 def verify(store: Store, builds: Builds, reader: Reader | None = None) -> JournalReport:
     """It reads the store as of one moment, and holds one digest for each chain."""
+    with store.reading() as connection:
+        return verify_within(connection, store.id, builds, reader)
+
+
+def verify_within(connection: Connection, store_id: str, builds: Builds, reader: Reader | None = None) -> JournalReport:
     tally, last = Tally("verify"), list[Event]()
-    with store.reading() as connection, naming_unreadable(tally, last):
-        verifying = _Verifying(connection, store.id, builds, tally, last, reader)
+    with naming_unreadable(tally, last):
+        verifying = _Verifying(connection, store_id, builds, tally, last, reader)
         if reader:
             reader.begin(connection)
         with rows(connection, _events.run, _events.seq) as found:
@@ -55,7 +60,7 @@ def verify(store: Store, builds: Builds, reader: Reader | None = None) -> Journa
             holder = "its instance" if named is _runs.id else "its signed head"
             for run in connection.scalars(select(named).where(~exists().where(_events.run == named))):
                 tally.broken(run, f"the chain was dropped: {holder} is in the store, and none of its events")
-        Signatures(connection, store.id, builds, tally).test()
+        Signatures(connection, store_id, builds, tally).test()
     if unsigned := tally.counts["unsigned"]:
         tally.doubts.append(
             f"unsigned: {counted(unsigned, 'event')}; a runtime signs as it works, and as it closes. "
