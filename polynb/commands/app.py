@@ -9,6 +9,7 @@ from polynb.commands.catalogue import CHECKING, all_commands
 from polynb.commands.outcome import Command, Door, Outcome, UsageError
 from polynb.diagnostics import Verdict
 from polynb.program.limits import BadArgument
+from polynb.trust.addresses import without_password
 from polynb.trust.errors import Refusal
 from polynb.views.json_report import json_text
 
@@ -17,6 +18,7 @@ _FAMILIES = {
     "export": "Write a store's runs for mining.",
     "journal": "Verify a store's journal.",
     "sign": "Sign a policy or the key rings, as a person.",
+    "store": "Copy a SQLite store to PostgreSQL, or put it back in service.",
 }
 
 
@@ -39,10 +41,10 @@ def run(arguments: Sequence[str], door: Door) -> Outcome:
     try:
         chosen, bound, _ = app.parse_args(list(arguments), print_error=False, exit_on_error=False)
     except UnusedCliTokensError as misuse:
-        raise UsageError(_one_too_many(arguments[0], misuse.unused_tokens or ())) from misuse
+        raise UsageError(_one_too_many(arguments[0], misuse.unused_tokens or ())) from None
     except CycloptsError as misuse:
         misuse.verbose = False
-        raise UsageError(str(misuse)) from misuse
+        raise UsageError(without_password(str(misuse))) from None
     if chosen not in commands.values():
         chosen(*bound.args, **bound.kwargs)
         return Outcome("")
@@ -67,7 +69,7 @@ def _refused(refusal: Refusal, *, json: bool) -> Outcome:
 
 
 def _one_too_many(command: str, extra: Sequence[str]) -> str:
-    left = f"left over: {', '.join(map(repr, extra))}"
+    left = f"left over: {', '.join(repr(without_password(each)) for each in extra)}"
     if command not in CHECKING:
         return f"`{command}` was given too much; {left}"
     takes = "one code" if command == "explain" else "one path, which may be a folder of several files"
