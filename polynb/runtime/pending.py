@@ -86,7 +86,7 @@ _DROP_INTENT, _DROP_TIMER = delete(schema.intents).where(_THIS_INTENT), delete(s
 _DUE = (
     select(_intents.due_at, _intents.position, _intents.needs, _intents.id)
     .where(_intents.due_at <= bindparam("now"))
-    .order_by(_intents.due_at, _intents.position)
+    .order_by(_intents.needs, _intents.due_at, _intents.position)  # as the index is, or PostgreSQL sorts them all
     .limit(bindparam("most"))
 )
 _DUE_FREE, _DUE_OF_KIND = _DUE.where(_intents.needs.is_(None)), _DUE.where(_intents.needs == bindparam("kind"))

@@ -1,9 +1,9 @@
 """The tables of a store. JSON is kept as text, so that the bytes that were hashed are the bytes that are read."""
 
 from sqlalchemy import (
-    DDL,
     BigInteger,
     Column,
+    Connection,
     Index,
     Integer,
     LargeBinary,
@@ -38,8 +38,11 @@ Text = types.Text().with_variant(_Bytewise(), "postgresql")
 
 def unsampled(table: Table, column: str) -> None:
     """PostgreSQL would copy some of its values into the planner's statistics, where no `forget` reaches them."""
-    statement = DDL(f"ALTER TABLE {table.name} ALTER {column} SET STATISTICS 0")
-    event.listen(table, "after_create", statement.execute_if(dialect="postgresql"))
+
+    @event.listens_for(table, "after_create")
+    def leave_out(_: Table, connection: Connection, **__: object) -> None:
+        if connection.dialect.name == "postgresql":
+            connection.exec_driver_sql(f"ALTER TABLE {table.name} ALTER {column} SET STATISTICS 0")
 
 
 settings = Table(

@@ -54,7 +54,7 @@ class Server:
 
     def connect(self) -> psycopg.Connection[Any]:
         patience = {} if "PGCONNECT_TIMEOUT" in os.environ else {"connect_timeout": _CONNECT_SECONDS}
-        options = _DEFAULTS | patience | self._options | {"client_encoding": "UTF8"}
+        options: dict[str, Any] = _DEFAULTS | patience | self._options | {"client_encoding": "UTF8"}
         try:
             with ExitStack() as undo:
                 driver = psycopg.connect(autocommit=True, **options)

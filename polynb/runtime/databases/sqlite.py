@@ -34,6 +34,7 @@ _CAUSES = {
     "SQLITE_NOTADB": "its file is not a SQLite database",
     "SQLITE_CORRUPT": "its file is damaged",
 }
+_FAULTS = (DBAPIError, sqlite3.Error, msgspec.DecodeError)
 _TO_READ, _TO_WRITE = ("BEGIN", "PRAGMA schema_version"), ("BEGIN IMMEDIATE",)
 
 
@@ -50,12 +51,14 @@ class Sqlite(Database):
         self.engine = create_engine(database, connect_args=options, poolclass=NullPool, hide_parameters=True)
         event.listen(self.engine, "handle_error", _keep_connection)
         try:
-            with self._explaining(), self._reading_the_schema():
+            with self._reading_the_schema():
                 self._connection = self.engine.connect()
                 self.driver: Any = self._connection.connection.driver_connection
                 self._configure(patience)
-        except BaseException:
+        except BaseException as error:
             self.close()
+            if isinstance(error, _FAULTS):
+                raise self._explained(error) from None
             raise
 
     @contextmanager
@@ -63,20 +66,23 @@ class Sqlite(Database):
         self.require_outside()
         # Counted from now, so that threads in a queue do not each wait the whole time in turn.
         give_up = time.monotonic() + patience
-        with self._turn, self._explaining():
+        with self._turn:
             if (connection := self._connection) is None:
                 raise StoreError(f"the store {self.address} is closed")
             try:
-                self._inside.add(threading.get_ident())
-                connection.begin()
-                for statement in _TO_READ if mode == "reading" else _TO_WRITE:
-                    self._patiently(statement, give_up)
-                yield connection
-                connection.commit()
-            finally:
-                self._inside.clear()
-                connection.rollback()
-                self.driver.rollback()  # after a failed commit, SQLAlchemy leaves the driver's transaction open
+                try:
+                    self._inside.add(threading.get_ident())
+                    connection.begin()
+                    for statement in _TO_READ if mode == "reading" else _TO_WRITE:
+                        self._patiently(statement, give_up)
+                    yield connection
+                    connection.commit()
+                finally:
+                    self._inside.clear()
+                    connection.rollback()
+                    self.driver.rollback()  # after a failed commit, SQLAlchemy leaves the driver's transaction open
+            except _FAULTS as error:
+                raise self._explained(error) from None
 
     def tables(self, connection: Connection) -> list[str]:
         with self._reading_the_schema():
@@ -113,19 +119,15 @@ class Sqlite(Database):
                     raise
             time.sleep(_RETRY_SECONDS)
 
-    @contextmanager
-    def _explaining(self) -> Iterator[None]:
-        try:
-            yield
-        except (IntegrityError, sqlite3.IntegrityError, msgspec.DecodeError) as error:
-            if retiring.MARK in str(getattr(error, "orig", error)):
-                raise StoreError(f"the store {self.address} was copied and retired; {retiring.REMEDY}") from None
-            raise self._damage() from None
-        except (DBAPIError, sqlite3.Error) as error:
-            original = getattr(error, "orig", error)
-            cause = _CAUSES.get(kind := _kind_of(original), str(original))
-            fault = StoreBusy if kind == "SQLITE_BUSY" else StoreError
-            raise fault(f"the store {self.address} cannot be used, as {cause}; nothing was committed") from None
+    def _explained(self, error: BaseException) -> StoreError:
+        original = getattr(error, "orig", error)
+        if isinstance(error, IntegrityError | sqlite3.IntegrityError | msgspec.DecodeError):
+            if retiring.MARK in str(original):
+                return StoreError(f"the store {self.address} was copied and retired; {retiring.REMEDY}")
+            return self._damage()
+        cause = _CAUSES.get(kind := _kind_of(original), str(original))
+        fault = StoreBusy if kind == "SQLITE_BUSY" else StoreError
+        return fault(f"the store {self.address} cannot be used, as {cause}; nothing was committed")
 
     @contextmanager
     def _reading_the_schema(self) -> Iterator[None]:
