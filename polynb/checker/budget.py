@@ -109,9 +109,9 @@ class Budget:
 
     def why(self, error: BaseException) -> str:
         """Words for a Stopped, a MemoryError or a KeyboardInterrupt."""
+        if self.beside and any(isinstance(each, MemoryError) for each in (error, error.__cause__)):
+            self.beside.ran_out_of_memory()
         if isinstance(error, MemoryError):
-            if self.beside:
-                self.beside.ran_out_of_memory()
             return "when its memory ran out" + (" (--max-memory)" if self.options.max_memory_bytes else "")
         if isinstance(error, KeyboardInterrupt):
             self._interrupted = True
@@ -180,8 +180,8 @@ def load_array_libraries(wanted: str = "numpy") -> None:
     if wanted not in sys.modules:
         try:
             require_headroom(_ARRAY_LIBRARY_BYTES, resident=_ARRAY_LIBRARY_BYTES // 4)
-        except MemoryError:
-            raise Stopped("because NumPy and SciPy do not fit in the memory that is left") from None
+        except MemoryError as error:
+            raise Stopped("because NumPy and SciPy do not fit in the memory that is left") from error
 
 
 STOPS = (Stopped, MemoryError, KeyboardInterrupt)

@@ -60,7 +60,7 @@ def check_liveness(run: MachineRun, properties: list[Liveness]) -> None:
         if not named:
             continue
         if asked is None:
-            narrator, stopped = run.beside(liveness.name, AskedSearch(run.environment, run.initial, set()))
+            narrator, stopped = run.beside(liveness.name, AskedSearch(run.environment, run.initial, set()), "liveness")
             if stopped:
                 raise stopped
             asked = _Decider(run, narrator)
@@ -75,6 +75,7 @@ def check_liveness(run: MachineRun, properties: list[Liveness]) -> None:
 class _Decider:
     def __init__(self, run: MachineRun, narrator: Narrator) -> None:
         self.run, self.narrator = run, narrator
+        run.budget.require_whole(narrator.search)
         tick = run.budget.ticker(run.ledger.name, "looking for fair cycles", narrator.search)
         self.graph = Graph(narrator.search, run.budget.max_bytes, tick)
 

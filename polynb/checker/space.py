@@ -53,6 +53,7 @@ class StateSpace(ABC):
     """`fields` are a machine's fields, or the addresses of a configuration's instances."""
 
     kind: Literal["machine", "configuration"]
+    shortfall = "found before the search stopped"  # follows the count of a space that is not complete
 
     def __init__(self, name: str, fields: Sequence[str], search: Search) -> None:
         self.name, self.fields, self.search = name, tuple(fields), search

@@ -41,6 +41,9 @@ def connect(address: str) -> Iterator[Cluster]:
     from distributed import Client
 
     try:
+        # On a thread, since a notebook's own already runs an event loop.
+        with concurrent.futures.ThreadPoolExecutor(1) as thread:
+            thread.submit(lambda: asyncio.run(_greet(address))).result()
         client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except Exception as error:  # whatever listens there may answer anything
         raise ClusterError(f"no Dask scheduler answers at {address}") from error
@@ -52,6 +55,18 @@ def connect(address: str) -> Iterator[Cluster]:
     finally:
         with suppress(OSError):  # a lost scheduler hears no farewell
             client.close(timeout=CONNECT_SECONDS)
+
+
+async def _greet(address: str) -> None:
+    """Dask's client would wait for ever on a port that accepts a connection and then says nothing."""
+    from distributed.core import rpc
+    from distributed.security import Security
+
+    security: Any = Security()  # type: ignore[no-untyped-call]
+    peer: Any = rpc(address, connection_args=security.get_connection_args("client"))  # type: ignore[no-untyped-call]
+    async with peer, asyncio.timeout(CONNECT_SECONDS):
+        if (await peer.identity())["type"] != "Scheduler":
+            raise ConnectionError("it is not a scheduler")
 
 
 class Cluster:
@@ -83,6 +98,10 @@ class Cluster:
         return {
             address: min(usable[address], each["memory_limit"] or usable[address]) for address, each in running.items()
         }
+
+    def is_running(self, worker: str) -> bool:
+        """False also while Dask has paused it for lack of memory."""
+        return bool(self.result(self._roll, ()).get(worker, {}).get("status") == "running")
 
     async def _roll(self) -> dict[str, Any]:
         return dict((await self.client.scheduler.identity(n_workers=-1))["workers"])

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
 
 from polynb.cluster.errors import ClusterError
+
+OUR_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
 @cache
@@ -16,8 +17,7 @@ def polynb_version() -> str:
 
 
 def require_our_python(who: str, release: str) -> None:
-    theirs: Sequence[str] = release.split(".")[:2]
-    _require_same(who, "Python", ".".join(theirs), "{}.{}".format(*sys.version_info))
+    _require_same(who, "Python", ".".join(release.split(".")[:2]), OUR_PYTHON)
 
 
 def require_our_polynb(who: str, answer: object) -> None:

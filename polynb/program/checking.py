@@ -26,6 +26,8 @@ _kernel_memory = cache(Memory)
 
 def memory_for(options: Options) -> Memory | None:
     """A kernel's cells share one. Elsewhere, one lasts for a check whose provisional verdict someone can see."""
+    if options.cluster:
+        return None
     if in_a_kernel() and threading.current_thread() is threading.main_thread():
         return _kernel_memory()
     return Memory() if options.progress else None
@@ -56,6 +58,10 @@ def check_project(project: Project, options: Options) -> tuple[Report, Mapping[s
 def _checked(documents: Sequence[Document], options: Options) -> checker.Checked:
     compilation = compile_documents(documents)
     checked = checker.check(compilation, options)
+    if options.cluster and options.keep_spaces:
+        from polynb.program.redrawing import spaces_for
+
+        checked = checked._replace(spaces=spaces_for(checked.report, compilation, options))
     return checked._replace(report=for_the_author(checked.report, documents, compilation, options))
 
 

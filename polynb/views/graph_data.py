@@ -338,9 +338,7 @@ def _graph(
     shown = sum(node.states for node in nodes)
     name = space.name.rpartition(".")[2]
     count = f"{name}: showing {shown:,} of {counted(space.count, 'state')}"
-    caption = "; ".join(
-        filter(None, [count if space.complete else f"{count} found before the search stopped", *remarks])
-    )
+    caption = "; ".join(filter(None, [count if space.complete else f"{count} {space.shortfall}", *remarks]))
     return GraphData(
         space.name,
         view,

@@ -76,7 +76,7 @@ def network_data(
     # If arrows must go, those of the witness and of the shortest paths stay.
     links.sort(key=lambda link: not (link.on_witness or space.parent(link.target) == link.source))
     count = f"{visible(space.name.rpartition('.')[2])}: showing {len(spots):,} of {counted(space.count, noun)}"
-    remarks = [count if space.complete else f"{count} found before the search stopped"]
+    remarks = [count if space.complete else f"{count} {space.shortfall}"]
     if len(spots) < space.count:
         remarks.append(f"{'the witness first, then ' if walked else ''}those nearest the start")
     if len(steps) < wanted:

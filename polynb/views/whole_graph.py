@@ -42,7 +42,7 @@ class WholeGraph:
         self._fold = space.fold(by, limit=max(1, max_transitions // inputs)) if by else None
         count = self._fold.total_groups if self._fold else space.count
         size = counted(count, "group" if by else noun)
-        self.caption = f"{space.name}: all {size}" + ("" if space.complete else " found before the search stopped")
+        self.caption = f"{space.name}: all {size}" + ("" if space.complete else f" {space.shortfall}")
         if count * inputs > max_transitions:
             raise TooLarge(
                 f"{space.name} has {size} with {counted(inputs, 'input')} each", max_transitions, count * inputs

@@ -26,9 +26,12 @@ from polynb.model.plans import Actor
 def check_liveness(run: WorldRun, properties: list[Liveness]) -> None:
     ledger, search = run.ledger, run.search
     if run.arrangements:  # a cycle of arrangements need not be a cycle of states, nor a fair one
-        search, stopped = ledger.budget.explore(run.product.system, ledger.name, "searching in full for liveness")
+        search, stopped = ledger.budget.explore(
+            run.product.system, ledger.name, "searching in full for liveness", asks="liveness"
+        )
         if stopped:
             raise Stopped(stopped)
+    ledger.budget.require_whole(search)
     graph = Graph(search, ledger.budget.max_bytes, ledger.budget.ticker(ledger.name, "looking for fair cycles", search))
     decider, holding = _Decider(run, graph), []
     for liveness in properties:
