@@ -6,6 +6,7 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from polynb.admission.auditing import replay, verify_journal
+    from polynb.cluster.errors import ClusterError
     from polynb.diagnostics import Verdict
     from polynb.program import Program, Report
     from polynb.program.review.parcel import open_review
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from polynb.trust.errors import Refusal
 
 __all__ = [
+    "ClusterError",
     "ManualClock",
     "PermanentError",
     "Program",
@@ -36,6 +38,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "ClusterError": "cluster.errors",
     "ManualClock": "runtime.clock",
     "PermanentError": "runtime.errors",
     "Program": "program",

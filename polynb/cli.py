@@ -37,6 +37,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except MemoryError:
         return _fail(arguments, "INCONCLUSIVE", EXIT_INCONCLUSIVE, "out of memory")
     except Exception as failure:
+        # Importing it here would slow each start, or fail again where our imports have just failed.
+        if (errors := sys.modules.get("polynb.cluster.errors")) and isinstance(failure, errors.ClusterError):
+            return _fail(arguments, "ERROR", EXIT_ERROR, str(failure))
         if os.environ.get("POLY_TRACEBACK"):
             raise
         cause = f"{type(failure).__name__}: {failure}"
