@@ -5,6 +5,7 @@ Every value is a 64-bit integer, addresses included; a condition is a Word of on
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -16,6 +17,7 @@ declare void @llvm.prefetch.p0(ptr, i32, i32, i32)
 !3 = distinct !{!3, !2}
 !4 = !{!"branch_weights", i32 1, i32 2000}
 """
+_TARGET = re.compile(r"label %(\w+)")
 
 
 class Word:
@@ -125,10 +127,17 @@ class Code:
         self._head = [f"define {linkage}i64 @{name}({', '.join(signature)}) nounwind {attribute} {{", "entry:"]
         self._lines: list[str] = []
         self._names = 0
-        self._unreached = ""  # the label after the latest jump, which is dropped if its block stays empty
+        self._entered: set[str] = set()  # the labels that some branch leads to
+        self._forwarded: dict[str, str] = {}  # where each block that held only a jump led
 
     def text(self) -> str:
-        return "\n".join([*self._head, *self._lines, "ret i64 0", "}", ""])
+        body = _TARGET.sub(lambda target: f"label %{self._destination(target[1])}", "\n".join(self._lines))
+        return "\n".join([*self._head, body, "ret i64 0", "}", ""])
+
+    def _destination(self, label: str) -> str:
+        while label in self._forwarded:
+            label = self._forwarded[label]
+        return label
 
     def write(self, line: str) -> None:
         self._lines.append(line)
@@ -176,22 +185,29 @@ class Code:
         return self.value(f"call i64 @{name}({', '.join(arguments)})")
 
     def label(self, name: str) -> None:
-        """Starts a block that the code above falls into."""
-        if self._lines and self._lines[-1] == self._unreached:
+        """Starts a block that the code above falls into. Only earlier code may jump to it."""
+        if name in self._entered:
+            self.jump(name)
             self._lines[-1] = f"{name}:"
-        else:
-            self._lines += [f"br label %{name}", f"{name}:"]
 
     def jump(self, label: str) -> None:
-        if not self._lines or self._lines[-1] != self._unreached:
-            self._end_block(f"br label %{label}")
+        """A block costs LLVM as much as several instructions, so one that would hold only this jump is left out."""
+        if self._lines and self._lines[-1].endswith(":"):
+            empty = self._lines.pop()[:-1]
+            if empty in self._entered:
+                self._forwarded[empty] = label
+                self._entered.add(label)
+            self._lines.append(f"{self.fresh()}:")
+        else:
+            self._end_block(f"br label %{label}", label)
 
-    def _end_block(self, terminator: str) -> None:
-        self._unreached = f"{self.fresh()}:"
-        self._lines += [terminator, self._unreached]
+    def _end_block(self, terminator: str, *targets: str) -> None:
+        self._entered.update(targets)
+        self._lines += [terminator, f"{self.fresh()}:"]
 
     def jump_unless(self, condition: Word, label: str, *, rare: bool = False) -> None:
         onward = self.fresh()
+        self._entered.update((onward, label))
         self._lines += [f"br i1 {condition}, label %{onward}, label %{label}{', !prof !4' * rare}", f"{onward}:"]
 
     def give(self, value: Value) -> None:
@@ -204,14 +220,27 @@ class Code:
         yield
         self.label(after)
 
+    def cases(self, value: Word, count: int) -> Iterator[int]:
+        """Iterate to write the case of each number below `count`."""
+        labels, after = [self.fresh() for _ in range(count)], self.fresh()
+        targets = " ".join(f"i64 {number}, label %{label}" for number, label in enumerate(labels))
+        self._end_block(f"switch i64 {value}, label %{after} [{targets}]", after, *labels)
+        for number, label in enumerate(labels):
+            self.label(label)
+            yield number
+            self.jump(after)
+        self.label(after)
+
     @contextmanager
     def forever(self, unroll: bool | None = None) -> Iterator[str]:
         """Gives the label that leaves the loop."""
         top, after = self.fresh(), self.fresh()
+        self._entered.add(top)
         self.label(top)
         yield after
         hint = "" if unroll is None else f", !llvm.loop !{1 if unroll else 3}"
-        self._lines += [f"br label %{top}{hint}", f"{after}:"]
+        self._end_block(f"br label %{top}{hint}")
+        self.label(after)
 
     @contextmanager
     def counting(self, start: Value, stop: Value, unroll: bool | None = None) -> Iterator[Word]:

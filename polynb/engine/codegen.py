@@ -18,6 +18,7 @@ UNROLLED_WORDS = 16
 UNROLLED_SIZE = 6000
 INLINED_SIZE = 1500
 MULTIPLIERS = (0x9E3779B97F4A7C15 - 2**64, 0x2545F4914F6CDD1D)  # odd, with well-spread bits
+_OPPOSITES = {"eq": "ne", "slt": "sge"}
 
 
 def each_word(code: Code, words: int) -> Iterator[Value]:
@@ -95,16 +96,18 @@ class Module:
         return self._names[function]
 
     def hit(self) -> str:
-        """`hit(offset, keep, context)` counts a hit, and keeps the first positions."""
+        """`hit(offset, keep, tag, cell, context)` counts a hit, and keeps the first positions. A trace notes it too."""
         if "hit" not in self._names:
             self._names["hit"] = "hit"
-            code = Code("hit", 2, 1, internal=True, attribute="alwaysinline")
-            (offset, keep), (context,) = code.parameters, code.pointers
+            code = Code("hit", 4, 1, internal=True, attribute="alwaysinline")
+            (offset, keep, tag, cell), (context,) = code.parameters, code.pointers
             counter = code.at(context[WATCH].get())[offset]
             hits = counter.get()
             counter.set(hits + 1)
             with code.when(hits < keep, rare=True):
                 counter[hits + 1].set(context[POSITION].get())
+            if self.traced:
+                code.call(self.note(1), tag, cell, pointers=[context])
             self.texts.append(code.text())
         return "hit"
 
@@ -199,8 +202,12 @@ class Scope:
                 mixed = self._word(left) * MULTIPLIERS[0] + self._word(right)
                 mixed = (mixed ^ (mixed >> 32)) * MULTIPLIERS[1]
                 return (mixed ^ (mixed >> 29)) & (MIXED - 1)
+            case "not", (operand,) if operand.op in _OPPOSITES and operand not in self._memo:
+                left, right = map(self._word, operand.arguments)
+                return left.compare(_OPPOSITES[operand.op], right)
             case "not", (operand,):
-                return ~self._any(operand).truth()
+                value = self._any(operand)
+                return ~value if value.type == "i1" else value.equals(0)
             case (("and" | "or"), (left, right)):
                 return self._any(left).truth().apply(op, self._any(right).truth())
             case "select", (condition, then, otherwise):
@@ -288,8 +295,8 @@ class Scope:
     def _do_hit(self, watcher: Watcher, index: Expr) -> None:
         number, offset = self.module.watchers[watcher]
         cell = index.low if index.fixed else self.evaluate(index)
-        self.code.call(self.module.hit(), cell * (1 + watcher.keep) + offset, watcher.keep, pointers=[self.context])
-        self._do_note(-1 - number, (index,))
+        counter = cell * (1 + watcher.keep) + offset
+        self.code.call(self.module.hit(), counter, watcher.keep, -1 - number, cell, pointers=[self.context])
 
     def _do_note(self, tag: int, values: tuple[Expr, ...]) -> None:
         if self.module.traced:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from polynb.engine import codegen
-from polynb.engine.assembly import Code, Value, Word
+from polynb.engine.assembly import Cell, Code, Value, Word
 from polynb.engine.codegen import Module, Scope, each_word
 from polynb.engine.control import ORDINAL_SHIFT, PARENT_SHIFT, VISIT, Field, Listing, Shape, control_of
 from polynb.engine.ir import Expr
@@ -92,29 +95,55 @@ class _Expansion:
                 with code.when(self.tracing):
                     self._list(Register.CURRENT, origin | VISIT, 0, 1)
         with code.when(self.listing > int(Listing.NOTHING)):
-            for choice, base in zip(self.system.choices, self.system.first_ordinals(), strict=False):
-                self._choice(choice, base, origin)
+            (self._in_one_loop if self.module.traced else self._in_a_loop_each)(origin)
             context[codegen.POSITION].set(origin | VISIT)
             with code.when(~self.tracing & ~(self.stop < self.shape.ordinals)):
                 scope.run(self.system.finish.statements)
 
-    def _choice(self, choice: Choice, base: int, origin: Word) -> None:
+    def _in_a_loop_each(self, origin: Word) -> None:
+        """For the optimiser, which fits each copy of the code around a step to its choice."""
+        scope = self.scope
+        for choice, base in zip(self.system.choices, self.system.first_ordinals(), strict=False):
+            unroll = not self.windowed and scope.unrolls(choice.count, choice.body.statements)
+            with self._steps(origin, base, scope.evaluate(choice.count), unroll) as (index, ordinal, position):
+                self._conclude(position, *self._take(choice, index, ordinal))
+
+    def _in_one_loop(self, origin: Word) -> None:
+        """For the plain code, whose cost is its length: the code around a step is longer than most steps."""
+        code, choices = self.code, self.system.choices
+        bases = Cell(code, self.module.table(tuple(self.system.first_ordinals())))
+        counts, result, label = code.cells(len(choices)), code.cells(), code.cells()
+        for number, choice in enumerate(choices):
+            counts[number].set(self.scope.evaluate(choice.count))
+        with (
+            code.counting(0, len(choices)) as which,
+            self._steps(origin, bases[which].get(), counts[which].get()) as (index, ordinal, position),
+        ):
+            for number in code.cases(which, len(choices)):
+                for cell, value in zip((result, label), self._take(choices[number], index, ordinal), strict=True):
+                    cell.set(value)
+            self._conclude(position, result.get(), label.get())
+
+    @contextmanager
+    def _steps(self, origin: Word, base: Value, count: Word, unroll: bool = False) -> Iterator[tuple[Word, Word, Word]]:
+        """Loops over the steps of a choice that lie in the window, and gives each one's index, ordinal and position."""
         code, scope = self.code, self.scope
-        low: Value = 0
-        high = scope.evaluate(choice.count)
-        if self.windowed:
-            low, high = (self.start - base).most(0), (self.stop - base).least(high)
-        unroll = not self.windowed and scope.unrolls(choice.count, choice.body.statements)
+        low, high = ((self.start - base).most(0), (self.stop - base).least(count)) if self.windowed else (0, count)
         with code.counting(low, high, unroll) as index:
-            scope.names[choice.index] = index
-            position = origin | ((index + base) << ORDINAL_SHIFT)
+            ordinal = index + base
+            position = origin | (ordinal << ORDINAL_SHIFT)
             scope.context[codegen.POSITION].set(position)
             for word in each_word(code, self.shape.words):
                 scope.shared[Register.NEXT][word].set(scope.shared[Register.CURRENT][word].get())
-            scope.variables[choice.result].set(int(Result.ABSENT))
-            scope.run(choice.body.statements)
-            label = scope.variables[choice.label].get() if choice.label else index + base
-            self._conclude(position, scope.variables[choice.result].get(), label)
+            yield index, ordinal, position
+
+    def _take(self, choice: Choice, index: Word, ordinal: Word) -> tuple[Word, Word]:
+        """The step's result and label."""
+        scope = self.scope
+        scope.names[choice.index] = index
+        scope.variables[choice.result].set(int(Result.ABSENT))
+        scope.run(choice.body.statements)
+        return scope.variables[choice.result].get(), scope.variables[choice.label].get() if choice.label else ordinal
 
     def _conclude(self, position: Word, result: Word, label: Word) -> None:
         code, scope = self.code, self.scope

@@ -58,13 +58,10 @@ def compile_text(text: str, optimised: bool) -> Compiled:
     # LLVM's quick instruction selector gives up on each call in the large code model, which is a JIT's default.
     # The small one needs code and tables close together, and llvmlite's memory manager reserves one block for both.
     small = not optimised and target.triple.startswith("x86_64") and sys.platform == "linux"
-    machine = target.create_target_machine(
-        cpu=llvm.get_host_cpu_name(),
-        features=llvm.get_host_cpu_features().flatten(),
-        opt=2 * optimised,
-        jit=True,
-        **({"codemodel": "small", "reloc": "pic"} if small else {}),
-    )
+    # Setting up for this very processor takes milliseconds, which plain code would not win back.
+    host = {"cpu": llvm.get_host_cpu_name(), "features": llvm.get_host_cpu_features().flatten()} if optimised else {}
+    model = {"codemodel": "small", "reloc": "pic"} if small else {}
+    machine = target.create_target_machine(opt=2 * optimised, jit=True, **host, **model)
     context = llvm.create_context()
     module = llvm.parse_assembly(text + DECLARATIONS, context)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)

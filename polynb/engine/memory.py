@@ -13,6 +13,8 @@ import psutil
 
 # Left untouched, so that a search that ran out can still build its report.
 RESERVE_BYTES = 48 * 2**20
+# The reserve covers a block this small, and reading the limits takes longer than most searches that fit in one.
+NEGLIGIBLE_BYTES = 2**18
 HUGE_PAGE_BYTES = 2 * 2**20
 
 _CGROUPS, _MEMBERSHIPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
@@ -28,6 +30,10 @@ def _address_limits() -> Iterator[tuple[int, int]]:
         limit = resource.getrlimit(which)[0]
         if limit != resource.RLIM_INFINITY:
             yield limit, getattr(psutil.Process().memory_info(), measure)
+
+
+def has_address_limit() -> bool:
+    return any(_address_limits())
 
 
 def container_limits(root: Path = _CGROUPS, memberships: Path = _MEMBERSHIPS) -> Iterator[tuple[int, int]]:
@@ -59,6 +65,8 @@ def usable_bytes() -> int:
 
 def require_headroom(size: int, resident: int | None = None) -> None:
     """Raises MemoryError unless `size` more bytes can be mapped, and `resident` of them touched."""
+    if size <= NEGLIGIBLE_BYTES:
+        return
     for limits, wanted in ((_address_limits(), size), (_resident_limits(), resident or size)):
         if any(used + wanted + RESERVE_BYTES > limit for limit, used in limits):
             raise MemoryError
