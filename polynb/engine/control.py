@@ -35,6 +35,7 @@ class Field(IntEnum):
     NOTES = auto()
     NOTES_ROOM = auto()
     NOTES_USED = auto()
+    RECENT = auto()  # states that were listed lately, by their hash
 
 
 class Listing(IntEnum):
@@ -57,6 +58,7 @@ class Status(IntEnum):
 PARENT_SHIFT, ORDINAL_SHIFT = 32, 3
 ORDINAL_MASK, RESULT_MASK = 2**29 - 1, 7
 VISIT = 7  # in place of a result
+RECENT_BYTES = 2**17
 
 
 class Shape(NamedTuple):
@@ -71,6 +73,10 @@ class Shape(NamedTuple):
     @property
     def entry_bytes(self) -> int:
         return 8 * (self.words + 1)
+
+    @property
+    def recent_bits(self) -> int:
+        return max((RECENT_BYTES // (8 * self.words)).bit_length() - 1, 1)
 
     @property
     def parents_offset(self) -> int:

@@ -30,7 +30,7 @@ SIEVE_BITS = 14
 
 @cache
 def kernel_text(shape: Shape) -> str:
-    return "\n".join(function(shape).text() for function in (_insert, _locate, _rehash, _run))
+    return "\n".join(function(shape).text() for function in (_winnow, _insert, _locate, _rehash, _run))
 
 
 def _hash(code: Code, words: int, word_at: Callable[[Value], Word]) -> Word:
@@ -94,6 +94,35 @@ class _Table:
                     code.jump_unless(change.get().truth(), found)
             position.set((position.get() + 1) & self.mask)
         return address, slot
+
+
+def _winnow(shape: Shape) -> Code:
+    """`winnow(control, entries)` drops the entries that repeat a recent one, and counts those that are left.
+
+    Most successors are repeats, and most of those are of a state listed a moment ago. RECENT holds such states whole,
+    and fits the processor's cache as the table does not. Whoever calls this must store every entry that is left.
+    """
+    code = Code("winnow", 2, attribute="noinline")
+    table, kept = _Table(code, shape), code.cell(0)
+    recent = code.at(table.control[Field.RECENT].get())
+    with code.counting(0, code.parameters[1], unroll=False) as number:
+        entry = table.entry(number)
+        hash_ = _hash(code, shape.words, lambda word: entry[word].get())
+        # RECENT starts as zeros, which must not pass for the state of all zeros. That state's hash is zero.
+        seen, change = recent[(hash_ >> (64 - shape.recent_bits)) * shape.words], code.cell(hash_.equals(0).widened())
+        for word in each_word(code, shape.words):
+            value = entry[word].get()
+            change.set(change.get() | (seen[word].get() ^ value))
+            seen[word].set(value)
+        table.aside[number].set(change.get())
+    # A loop of its own: above, each load would wait to learn where the store before it goes.
+    with code.counting(0, code.parameters[1], unroll=False) as number:
+        entry, target, is_new = table.entry(number), table.entry(kept.get()), table.aside[number].get().truth()
+        for word in each_word(code, shape.words + 1):
+            target[word].set(entry[word].get())
+        kept.add(is_new.widened())
+    code.give(kept.get())
+    return code
 
 
 def _insert(shape: Shape) -> Code:
@@ -174,7 +203,8 @@ def _run(shape: Shape) -> Code:
         states = code.at(control[Field.CHUNKS].get())[head >> shape.chunk_bits].get() + offset * shape.stride
         start = control[Field.RESUME].get()
         listing = int(Listing.SUCCESSORS)
-        control[Field.PENDING].set(code.call("expand", code.parameters[0], states, head, size, start, listing))
+        listed = code.call("expand", code.parameters[0], states, head, size, start, listing)
+        control[Field.PENDING].set(code.call("winnow", code.parameters[0], listed))
         unfinished = start + shape.window < shape.ordinals
         control[Field.RESUME].set(code.select(unfinished, start + shape.window, 0))
         control[Field.HEAD].set(code.select(unfinished, head, head + size))

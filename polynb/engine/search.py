@@ -31,7 +31,7 @@ from polynb.engine.system import System, Watcher
 BUFFER_BYTES = 2**20
 SLICE_SECONDS = 0.02
 # Optimising costs about this much, so it is done once the plain code has run for a part of that time.
-OPTIMISING_SECONDS_A_CHARACTER = 4e-6
+OPTIMISING_SECONDS_A_CHARACTER = 5.5e-6
 PATIENCE = 0.25
 _CODE_BYTES_A_CHARACTER = 40
 
@@ -77,6 +77,8 @@ class Workspace:
         self.control[Field.SUMMARIES], self.control[Field.WATCH] = self.summaries.address, self.watch.address
         self.labels = Block(8 * (entries + 1))
         self.control[Field.LABELS] = self.labels.address
+        self.recent = Block((8 * shape.words) << shape.recent_bits)
+        self.control[Field.RECENT] = self.recent.address
         self.make_room_for_notes(1024)
 
     def make_room_for_notes(self, words: int) -> None:
@@ -84,7 +86,8 @@ class Workspace:
         self.control[Field.NOTES], self.control[Field.NOTES_ROOM] = self.notes.address, words
 
     def read_the_store_of(self, other: Workspace) -> None:
-        own = {Field.BUFFER, Field.ASIDE, Field.SUMMARIES, Field.WATCH, Field.LABELS, Field.NOTES, Field.NOTES_ROOM}
+        own = {Field.BUFFER, Field.ASIDE, Field.SUMMARIES, Field.WATCH, Field.LABELS, Field.RECENT}
+        own |= {Field.NOTES, Field.NOTES_ROOM}
         for field in set(Field) - own:
             self.control[field] = other.control[field]
 

@@ -210,3 +210,33 @@ def test_native_code_is_freed_safely_by_the_cycle_collector():
     del searches
     gc.collect()
     assert [each() for each in compiled] == [None] * 6
+
+
+@pytest.mark.parametrize("optimised", [False, True])
+@pytest.mark.parametrize("words", [1, 2, 20])
+def test_the_state_of_all_zeros_is_found_when_it_is_not_the_first(words, optimised):
+    """The memory of recent states starts as zeros too."""
+    system = System()
+    system.add_slots("padding", 0, 2**60, words)
+    left = system.add_slots("left", 0, 3)
+    system.initial[left, 0] = 3
+    choice = system.add_choice(2)
+    choice.body.store(left, ir.clamp(left.at() - 1, 0, 3))
+    choice.body.set(choice.result, Result.ACCEPTED)
+    search = Search(system)
+    if optimised:
+        search.optimise()
+    search.run()
+    assert (search.complete, search.count, search.find(0), search.layout.words) == (True, 4, 3, words)
+
+
+def test_states_that_differ_in_one_word_are_not_taken_for_repeats():
+    """There are several times as many as the memory of recent states holds, so they must share its places."""
+    system = System()
+    digits, side = system.add_slots("digits", 0, 2**40, 3), 30
+    choice = system.add_choice(3)
+    choice.body.store(digits, ir.remainder(digits.at(choice.index) + 1, side), choice.index)
+    choice.body.set(choice.result, Result.ACCEPTED)
+    search = Search(system)
+    search.run()
+    assert (search.count, search.layout.words) == (side**3, 3) and search.count > 4 << search.shape.recent_bits
