@@ -21,7 +21,7 @@ class Lanes:
     def __init__(self, plan: Plan) -> None:
         self._plan, self._code, shape = plan, routing_code(plan.shape.words), plan.shape
         room = plan.lane_entries(range(1))
-        self._lanes = [self._rows(room + 1) for _ in range(plan.workers)]
+        self._lanes = [self._rows(room) for _ in range(plan.workers)]
         self._starts = np.array([lane.ctypes.data for lane in self._lanes], np.int64)
         self._ends = np.zeros((plan.workers, 2), np.int64)
         self._sorted = self._rows(max(room, plan.sizes.round_entries, plan.workers))
@@ -38,15 +38,16 @@ class Lanes:
         self._sieve[:] = entries_of([self._plan.initial], self._plan.shape)[:, :-1]
 
     def open(self, turns: range, numbers_address: int) -> None:
-        plan, sieve = self._plan, self._sieve
+        plan = self._plan
         self._ends[:, 0] = self._starts
         self._ends[:, 1] = self._starts + plan.lane_entries(turns) * plan.shape.entry_bytes
         keying = numbers_address, plan.states_of(turns).start, plan.shape.ordinals
-        self._arguments = *keying, sieve.ctypes.data, len(sieve) - 1, self._ends.ctypes.data, plan.workers
+        self._arguments = *keying, self._ends.ctypes.data, plan.workers
 
     def route(self, entries_address: int, count: int) -> bool:
         """Whether they fit."""
-        return not self._code.call("route", entries_address, count, *self._arguments)
+        kept = self._code.call("sift", entries_address, count, self._sieve.ctypes.data, len(self._sieve) - 1)
+        return not self._code.call("route", entries_address, kept, *self._arguments)
 
     def lengths(self) -> list[int]:
         return list(((self._ends[:, 0] - self._starts) // self._plan.shape.entry_bytes).tolist())

@@ -37,9 +37,11 @@ class Sizes(NamedTuple):
         return 1 << (self.round_entries // 8).bit_length() >> 1 or 1
 
     def buffer_bytes(self, shape: Shape) -> int:
-        """A round holds each entry as sent, received and sorted, with counts, keys and ranks beside them."""
-        rounds = self.round_entries * (3 * shape.entry_bytes + 48) + self.sieve_states * 8 * shape.words
-        return rounds + self.leap_states * (4 * shape.entry_bytes + 64)
+        """Entries are kept as sent and as sorted. Beside them is one round's traffic and ranks, or one leap's table."""
+        kept = 2 * self.round_entries * shape.entry_bytes + self.sieve_states * 8 * shape.words
+        a_round = self.round_entries * (shape.entry_bytes + 28)
+        a_leap = self.leap_states * (4 * shape.entry_bytes + 96)
+        return kept + max(a_round, a_leap)
 
 
 class Plan(NamedTuple):

@@ -20,7 +20,7 @@ _OFFSET_MASK = 2**PARENT_SHIFT - 1
 
 @cache
 def routing_code(words: int) -> jit.Compiled:
-    functions = (_owners(words), _route(words), _count(words), _place(words), _outrank())
+    functions = (_owners(words), _sift(words), _route(words), _count(words), _place(words), _outrank())
     return jit.compile_text("\n".join(function.text() for function in functions), True)
 
 
@@ -49,33 +49,46 @@ def _owners(words: int) -> Code:
     return code
 
 
-def _route(words: int) -> Code:
-    """Appends each listed entry to its owner's lane, and gives 1 if a lane overflows.
+def _sift(words: int) -> Code:
+    """`sift(entries, count, sieve, mask)` moves the entries that look new to the front, and counts them.
 
-    `lanes` holds the next and the last address of each. `sieve` holds some states that were sent before, exactly, so a
-    repeat may be sent again but a state's first finding is never dropped.
+    `sieve` holds some states that were sent before, exactly, so a repeat may be kept but a first finding never goes.
     """
-    code = Code("route", 9)
-    entries, count, numbers, head, ordinals, sieve, sieve_mask, lanes, workers = code.parameters
+    code = Code("sift", 4)
+    (entries, count, sieve, mask), kept = code.parameters, code.cell(0)
     with code.counting(0, count, unroll=False) as number:
-        entry = _entry(code, words, entries, number)
-        hash_, change = _hash(code, words, entry), code.cell(0)
-        seen, lane = code.at(sieve)[((hash_ >> 24) & sieve_mask) * words], code.at(lanes)[_owner(hash_, workers) * 2]
-        address = lane.get()
+        # The entry is written either way: a branch here would often be mispredicted.
+        entry, target = _entry(code, words, entries, number), _entry(code, words, entries, kept.get())
+        change = code.cell(0)
+        seen = code.at(sieve)[((_hash(code, words, entry) >> 24) & mask) * words]
         for word in each_word(code, words):
             value = entry[word].get()
             change.set(change.get() | (seen[word].get() ^ value))
             seen[word].set(value)
-            code.at(address)[word].set(value)
+            target[word].set(value)
+        target[words].set(entry[words].get())
+        kept.add(change.get().truth().widened())
+    code.give(kept.get())
+    return code
+
+
+def _route(words: int) -> Code:
+    """Appends each entry to its owner's lane, and gives 1 if one is full. `lanes` has their next and end addresses."""
+    code = Code("route", 7)
+    entries, count, numbers, head, ordinals, lanes, workers = code.parameters
+    with code.counting(0, count, unroll=False) as number:
+        entry = _entry(code, words, entries, number)
+        lane = code.at(lanes)[_owner(_hash(code, words, entry), workers) * 2]
+        address = lane.get()
+        with code.when(address.equals(lane[1].get()), rare=True):
+            code.give(1)
+        lane.set(address + 8 * (words + 1))
+        for word in each_word(code, words):
+            code.at(address)[word].set(entry[word].get())
         position = entry[words].get()
         offset = code.load_narrow(numbers + (position >> PARENT_SHIFT) * 4, 32) - head
         key = offset * ordinals + ((position >> ORDINAL_SHIFT) & ORDINAL_MASK)
         code.at(address)[words].set((key << PARENT_SHIFT) | offset)
-        # The entry is written either way: a branch here would often be mispredicted.
-        onward = address + change.get().truth().widened() * (8 * (words + 1))
-        lane.set(onward)
-        with code.when(onward > lane[1].get(), rare=True):
-            code.give(1)
     return code
 
 

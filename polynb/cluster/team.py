@@ -33,8 +33,9 @@ class Parcel(Struct, frozen=True):
 
 async def call(send: Callable[..., Awaitable[Any]], address: str, key: str, method: str, *arguments: object) -> Any:
     """`send` is that worker's `actor_execute`."""
+    parcel = to_serialize(Parcel(arguments))  # type: ignore[no-untyped-call]
     try:
-        reply = await send(actor=key, function=method, args=[to_serialize(Parcel(arguments))])
+        reply = await send(actor=key, function=method, args=[parcel])
     except MemoryError:
         raise
     except Exception as error:  # the connection broke, or the worker has no such actor
