@@ -327,6 +327,11 @@ def test_the_number_of_jobs(monkeypatch):
         assert cores.jobs_for(None, 2**40) == jobs
 
 
+def test_there_is_one_job_under_a_limit_on_addresses(monkeypatch):
+    monkeypatch.setattr("polynb.engine.memory._address_limits", lambda: iter([(2**40, 0)]))
+    assert cores.jobs_for(6, 2**39) == 1
+
+
 def test_the_quotas_of_both_kinds_of_control_group_are_read(tmp_path):
     files = {
         "memberships": "0::/pod/box\n3:cpu,cpuacct:/old\n2:cpuset:/other\n",

@@ -16,6 +16,10 @@ _CGROUPS, _MEMBERSHIPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def jobs_for(asked: int | None, max_bytes: int) -> int:
+    from polynb.engine.memory import has_address_limit
+
+    if has_address_limit():  # a thread never gives its addresses back, so one job after it might not fit
+        return 1
     return max(1, min(asked or jobs_by_variable() or usable_cores(), max_bytes // BYTES_A_JOB))
 
 
