@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import concurrent.futures
 import re
+import time
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
@@ -119,13 +120,18 @@ class Cluster:
     def wait(
         self, futures: Collection[Future[Any]], workers: Collection[str], tick: Callable[[], None] = lambda: None
     ) -> None:
-        """Until each is done. Dask itself would wait for ever on a task that is pinned to a dead worker."""
+        """Until each is done. Dask itself would wait for ever on a task that is pinned to a dead or paused worker."""
 
         async def all_done() -> None:
-            pause = 0.002
+            pause, due = 0.002, time.monotonic() + SILENCE_SECONDS
             while not all(future.status in ("finished", "error") for future in futures):
                 if any(future.status == "cancelled" for future in futures):
                     raise Lost(f"the scheduler at {self.address} was lost, or dropped the work")
+                if time.monotonic() > due:
+                    due += SILENCE_SECONDS
+                    for address, each in (await self._roll()).items():
+                        if address in workers and each["status"] != "running":
+                            raise Lost(f"the worker at {address} is {each['status']}, and takes no work")
                 await asyncio.sleep(pause := min(pause * 1.5, _TICK_SECONDS))
 
         self.result(all_done, workers, tick)

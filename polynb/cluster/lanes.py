@@ -7,7 +7,6 @@ import numpy as np
 from polynb.cluster.errors import Lost
 from polynb.cluster.plan import Array, Plan
 from polynb.cluster.routing import routing_code
-from polynb.cluster.table import entries_of
 from polynb.engine.memory import Block
 
 
@@ -19,23 +18,17 @@ def owners_of(entries: Array, plan: Plan) -> Array:
 
 class Lanes:
     def __init__(self, plan: Plan) -> None:
-        self._plan, self._code, shape = plan, routing_code(plan.shape.words), plan.shape
+        self._plan, self._code = plan, routing_code(plan.shape.words)
         room = plan.lane_entries(range(1))
         self._lanes = [self._rows(room) for _ in range(plan.workers)]
         self._starts = np.array([lane.ctypes.data for lane in self._lanes], np.int64)
         self._ends = np.zeros((plan.workers, 2), np.int64)
         self._sorted = self._rows(max(room, plan.sizes.round_entries, plan.workers))
-        self._sieve = np.empty((plan.sizes.sieve_states, shape.words), np.uint64)
         self._arguments: tuple[int, ...] = ()
-        self.forget()
 
     def _rows(self, count: int) -> Array:
         shape = self._plan.shape
         return np.frombuffer(Block(count * shape.entry_bytes).bytes, np.uint64).reshape(count, shape.words + 1)
-
-    def forget(self) -> None:
-        """What was routed did not arrive. The initial state stands for an empty place, since it is never new."""
-        self._sieve[:] = entries_of([self._plan.initial], self._plan.shape)[:, :-1]
 
     def open(self, turns: range, numbers_address: int) -> None:
         plan = self._plan
@@ -46,8 +39,7 @@ class Lanes:
 
     def route(self, entries_address: int, count: int) -> bool:
         """Whether they fit."""
-        kept = self._code.call("sift", entries_address, count, self._sieve.ctypes.data, len(self._sieve) - 1)
-        return not self._code.call("route", entries_address, kept, *self._arguments)
+        return not self._code.call("route", entries_address, count, *self._arguments)
 
     def lengths(self) -> list[int]:
         return list(((self._ends[:, 0] - self._starts) // self._plan.shape.entry_bytes).tolist())

@@ -31,14 +31,9 @@ class Sizes(NamedTuple):
         entries = max(min(fitting, MOST_ROUND_ENTRIES * 2 // (shape.words + 1)), LEAST_ROUND_ENTRIES)
         return cls(entries, entries // 4)
 
-    @property
-    def sieve_states(self) -> int:
-        """A power of two."""
-        return 1 << (self.round_entries // 8).bit_length() >> 1 or 1
-
     def buffer_bytes(self, shape: Shape) -> int:
         """Entries are kept as sent and as sorted. Beside them is one round's traffic and ranks, or one leap's table."""
-        kept = 2 * self.round_entries * shape.entry_bytes + self.sieve_states * 8 * shape.words
+        kept = 2 * self.round_entries * shape.entry_bytes
         a_round = self.round_entries * (shape.entry_bytes + 28)
         a_leap = self.leap_states * (4 * shape.entry_bytes + 96)
         return kept + max(a_round, a_leap)

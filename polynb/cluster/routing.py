@@ -20,7 +20,7 @@ _OFFSET_MASK = 2**PARENT_SHIFT - 1
 
 @cache
 def routing_code(words: int) -> jit.Compiled:
-    functions = (_owners(words), _sift(words), _route(words), _count(words), _place(words), _outrank())
+    functions = (_owners(words), _route(words), _count(words), _place(words), _outrank())
     return jit.compile_text("\n".join(function.text() for function in functions), True)
 
 
@@ -46,29 +46,6 @@ def _owners(words: int) -> Code:
     entries, count, workers, out = code.parameters
     with code.counting(0, count, unroll=False) as number:
         code.at(out)[number].set(_owner(_hash(code, words, _entry(code, words, entries, number)), workers))
-    return code
-
-
-def _sift(words: int) -> Code:
-    """`sift(entries, count, sieve, mask)` moves the entries that look new to the front, and counts them.
-
-    `sieve` holds some states that were sent before, exactly, so a repeat may be kept but a first finding never goes.
-    """
-    code = Code("sift", 4)
-    (entries, count, sieve, mask), kept = code.parameters, code.cell(0)
-    with code.counting(0, count, unroll=False) as number:
-        # The entry is written either way: a branch here would often be mispredicted.
-        entry, target = _entry(code, words, entries, number), _entry(code, words, entries, kept.get())
-        change = code.cell(0)
-        seen = code.at(sieve)[((_hash(code, words, entry) >> 24) & mask) * words]
-        for word in each_word(code, words):
-            value = entry[word].get()
-            change.set(change.get() | (seen[word].get() ^ value))
-            seen[word].set(value)
-            target[word].set(value)
-        target[words].set(entry[words].get())
-        kept.add(change.get().truth().widened())
-    code.give(kept.get())
     return code
 
 

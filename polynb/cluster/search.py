@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from uuid import uuid4
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from polynb.cluster.connection import Cluster
 from polynb.cluster.crew import Crew
+from polynb.cluster.errors import Lost
 from polynb.cluster.lead import Lead
 from polynb.cluster.pages import PagedStore
 from polynb.cluster.plan import Plan, Reached, Sizes
@@ -64,7 +66,7 @@ class PartitionedSearch(Search):
         self._crew = Crew(cluster, self.plan)
         self._own_store = self.store  # the control blocks point into it
         self._paged: PagedStore | None = None
-        self._concluded = False
+        self._has_run = self._concluded = False
 
     @staticmethod
     def _rehash(first: int, count: int) -> None:
@@ -83,7 +85,9 @@ class PartitionedSearch(Search):
         self._crew.close()
 
     def run(self, tick: Tick = lambda: None) -> None:
-        """As `Search.run`, but a search that has stopped cannot be resumed."""
+        if self._has_run:
+            raise TypeError("a partitioned search cannot be resumed")
+        self._has_run = True
         try:
             self._crew.start(tick)
         except BaseException:
@@ -101,8 +105,11 @@ class PartitionedSearch(Search):
                 tick()
                 if time.perf_counter() - began > self._patience:
                     self.optimise(tick)
-        finally:
-            self._conclude()
+        except BaseException:
+            with suppress(Lost):  # the first cause is the one to tell, and any reading will raise this again
+                self._conclude()
+            raise
+        self._conclude()
         self.complete = self.expanded == self.count and not self.over_limit
 
     def optimise(self, tick: Tick = lambda: None) -> None:

@@ -87,7 +87,8 @@ class Shard:
     def expand(self, turns: range) -> list[int] | None:
         """Fills the lanes and gives their lengths, or None if one overflows."""
         self.lanes.open(turns, self._numbers.buffer_info()[0])
-        fits = all(self.lanes.route(self.table.space.buffer.address, listed) for listed in self._take(turns))
+        kept = (self.table.call("winnow", listed) for listed in self._take(turns))
+        fits = all(self.lanes.route(self.table.space.buffer.address, count) for count in kept)
         return self.lanes.lengths() if fits else None
 
     def absorb(self, turns: range, received: list[Array]) -> int:
@@ -124,7 +125,8 @@ class Shard:
     def retract(self, count: int, turns: range) -> Tally:
         """As if the latest round or leap had taken only these turns, and had left the search with `count` states."""
         del self._numbers[bisect_left(self._numbers, count) :]
-        self.lanes.forget()
+        recent = self.table.space.recent  # it names successors that may not have reached their owners
+        recent.bytes[:] = bytes(recent.size)
         if self._mark and self._mark.turn == turns.start:
             control, watch = self.table.control, self.table.space.watch.bytes
             _, self._turns, control[Field.TRANSITIONS], control[Field.ACCEPTED], watch[:] = self._mark

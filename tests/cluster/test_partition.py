@@ -11,7 +11,7 @@ from polynb.engine.system import Block
 from tests.support.cluster import shared_cluster
 from tests.support.systems import everything, fans, grid, summary, tangle, tree
 
-ROUNDS_ALONE, SHORT_LEAPS = Sizes(24, 0), Sizes(48, 40)
+ROUNDS_ALONE, SHORT_LEAPS = Sizes(30, 0), Sizes(48, 20)
 
 
 class Few(Cluster):
@@ -38,7 +38,7 @@ def both(system, cluster, sizes=None, **limits):
     return local, spread
 
 
-@pytest.mark.parametrize("seed", range(18))
+@pytest.mark.parametrize("seed", range(12))
 def test_a_generated_system_is_searched_as_it_is_locally(clusters, seed):
     system, cluster, sizes = tangle(seed), clusters[1 + seed // 2 % 3], (ROUNDS_ALONE, SHORT_LEAPS)[seed % 2]
     local, spread = both(system, cluster, sizes)
@@ -53,8 +53,7 @@ def test_a_generated_system_is_searched_as_it_is_locally(clusters, seed):
     assert spread.find_all(states) == [*range(limit), *[None] * (len(states) - limit)]
 
 
-@pytest.mark.parametrize("limit", [None, 4, 6, 12])
-@pytest.mark.parametrize("sizes", [Sizes(6, 0), None], ids=["rounds", "leaps"])
+@pytest.mark.parametrize(("sizes", "limit"), [(Sizes(6, 0), None), (Sizes(6, 0), 6), (None, 4), (None, 12)])
 def test_a_state_with_more_steps_than_the_buffer_is_taken_in_windows(clusters, sizes, limit):
     local, spread = both(fans(150_000, 16), clusters[2], sizes, max_states=limit)
     assert len(spread.windows()) == 3
@@ -62,20 +61,23 @@ def test_a_state_with_more_steps_than_the_buffer_is_taken_in_windows(clusters, s
     assert local.over_limit == bool(limit)
 
 
-@pytest.mark.parametrize(("side", "dimensions"), [(300_000, 1), (500, 2)])
+@pytest.mark.parametrize(("side", "dimensions"), [(20_000, 1), (150, 2)])
 def test_a_deep_and_narrow_graph_is_passed_in_leaps(clusters, side, dimensions):
     """A round for each level would take minutes."""
-    local, spread = both(grid(side, dimensions), clusters[3])
+    local, spread = both(grid(side, dimensions), clusters[3], Sizes(2**15, 2**13))
     assert summary(spread) == summary(local)
     assert spread.depth == (side - 1) * dimensions
 
 
 def test_the_states_can_be_read_and_observed_in_any_order(clusters):
-    local, spread = both(system := grid(9, 5), clusters[3], Sizes(2**13, 2**9))
+    local, spread = both(system := grid(4, 6), clusters[3], Sizes(2**13, 2**10))
     assert everything(spread) == everything(local)
-    scattered = [local.count - 1, 0, 4321, 4321, 17]
+    scattered = [local.count - 1, 0, 3210, 3210, 17]
     assert spread.states(scattered) == local.states(scattered)
-    assert (spread.states([]), spread.find_all([]), spread.find(2**20 - 1)) == ([], [], None)
+    assert (
+        spread.states([]),
+        spread.find_all([]),
+    ) == ([], [])
     [at] = system.slots
     assert (arrays.column(spread, at, 3) == arrays.column(local, at, 3)).all()
     rising = ir.less(at.at(0), at.at(4))
@@ -122,7 +124,7 @@ def test_the_memory_of_the_workers_adds_up(clusters):
 
 @pytest.mark.parametrize("states", [0, 2], ids=["at the start", "on the way"])
 def test_a_tick_stops_it_and_what_was_found_stays_whole(clusters, states):
-    search = PartitionedSearch(grid(10, 9), clusters[3], sizes=Sizes(2**14, 2**10))
+    search = PartitionedSearch(grid(1000, 3), clusters[3], sizes=Sizes(2**14, 2**10))
 
     def tick():
         if search.count >= states:

@@ -23,7 +23,7 @@ def eventually(condition):
     deadline = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline
-        time.sleep(0.05)
+        time.sleep(0.2)
 
 
 def shards_held(cluster):
@@ -37,7 +37,7 @@ def shards_held(cluster):
 
 def harmed(cluster, harm):
     """A search that is too large to end first, and the message that it ends with."""
-    search, harms = PartitionedSearch(grid(10, 9), cluster, sizes=SMALL), [harm]
+    search, harms = PartitionedSearch(grid(1000, 3), cluster, sizes=SMALL), [harm]
 
     def tick():
         if search.count > 1 and harms:
@@ -87,7 +87,7 @@ def test_the_workers_are_freed_when_a_search_is_closed_or_dropped_or_its_client_
         script = f"""
 from tests.cluster.test_partition_failures import *
 with connect({address!r}) as cluster:
-    search = PartitionedSearch(grid(10, 9), cluster, sizes=SMALL)
+    search = PartitionedSearch(grid(1000, 3), cluster, sizes=SMALL)
     search.run(lambda: search.count > 1 and signal.raise_signal(signal.SIGKILL))
 """
         assert shards_held(cluster) >= 6
@@ -123,6 +123,21 @@ def test_a_cluster_that_breaks_gives_no_answer(monkeypatch):
             patch.setattr(connection, "SILENCE_SECONDS", 1.5)
             assert "answered nothing" in harmed(cluster, lambda: dask.workers[second].send_signal(signal.SIGSTOP))
         dask.workers[second].send_signal(signal.SIGCONT)
+
+        def set_status(name, dask_worker):
+            dask_worker.status = type(dask_worker.status)[name]
+
+        def statuses():
+            return {each["status"] for each in cluster.client.scheduler_info()["workers"].values()}
+
+        waiting = PartitionedSearch(grid(3, 3), cluster)
+        cluster.client.run(set_status, "paused", workers=[second])
+        eventually(lambda: "paused" in statuses())
+        with monkeypatch.context() as patch, pytest.raises(Lost, match=r"is paused|answered nothing"):
+            patch.setattr(connection, "SILENCE_SECONDS", 0.2)
+            waiting.run()
+        cluster.client.run(set_status, "running", workers=[second])
+        eventually(lambda: statuses() == {"running"})
 
         # What Dask leaves if it runs an actor's task again.
         def anew(dask_worker):

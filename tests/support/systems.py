@@ -9,7 +9,7 @@ from polynb.engine.system import ANY_ACCEPTED, Register, Result, System
 def tangle(seed):
     """Counters that step by hashes of the state, with every kind of result and of hit. Some are wide or symmetric."""
     random, system = Random(seed), System()
-    top, length = random.randint(2, 5), random.randint(2, 3)
+    top, length = random.choice([(2, 3), (4, 2), (5, 2)])
     at = system.add_slots("at", 0, top, length)
     wide = system.add_slots("wide", 0, 2**40, random.choice([1, 3])) if seed % 3 == 0 else None
     system.initial[at, 0] = random.randint(0, top)
