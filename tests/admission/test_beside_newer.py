@@ -18,6 +18,7 @@ from polynb.trust.people import sign_approval, sign_invocation
 from polynb.trust.records import Rings
 from polynb.trust.rings import rings_json
 from tests.support.admitted import admitted
+from tests.support.databases import path_of
 
 BELL = """module bell
 machine Bell {
@@ -41,9 +42,15 @@ LAX, STRICT, ASKING = POLICY.format("==", "deny"), POLICY.format("!=", "deny"), 
 HANDLER = {"ring": "handlers/bell.py:ring"}
 
 
-def site_with(folder, policy):
-    files = {"bell.poly": BELL, "bell.policy.poly": policy, "handlers/bell.py": "def ring(payload, caps, ctx): pass\n"}
-    return admitted(folder, files)
+@pytest.fixture
+def site_with(tmp_path, stores):
+    def site_with(policy):
+        handler = "def ring(payload, caps, ctx): pass\n"
+        site = admitted(tmp_path, {"bell.poly": BELL, "bell.policy.poly": policy, "handlers/bell.py": handler})
+        site.store = stores.set_in(site.root)
+        return site
+
+    return site_with
 
 
 def admit_again(site, files):
@@ -59,11 +66,11 @@ def ask(runtime, id_="b"):
 def assert_sound(site):
     trust = read_manifest(site.root, site.anchor).run.trust
     for read in (polynb.verify_journal, polynb.replay):
-        assert (report := read(site.root / ".poly" / "store.sqlite", trust=trust)).verdict == "CLEAN", str(report)
+        assert (report := read(site.store, trust=trust)).verdict == "CLEAN", str(report)
 
 
-def test_an_older_policy_judges_and_starts_nothing(tmp_path, caplog):
-    site = site_with(tmp_path, LAX)
+def test_an_older_policy_judges_and_starts_nothing(site_with, caplog):
+    site = site_with(LAX)
     caplog.set_level(logging.INFO, "polynb")
     with site.load(handlers={}) as old:
         ask(old, "allowed")
@@ -83,8 +90,8 @@ def test_an_older_policy_judges_and_starts_nothing(tmp_path, caplog):
     assert_sound(site)
 
 
-def test_an_admission_with_the_same_policy_leaves_allows_and_processes_alone(tmp_path):
-    site = site_with(tmp_path, ASKING)
+def test_an_admission_with_the_same_policy_leaves_allows_and_processes_alone(site_with):
+    site = site_with(ASKING)
     with site.load(handlers={}) as old:
         ask(old)
         old.run_until_idle()
@@ -96,8 +103,8 @@ def test_an_admission_with_the_same_policy_leaves_allows_and_processes_alone(tmp
             assert (new.run_until_idle(), new.state("b")) == ([], {"rung": True})
 
 
-def test_a_key_that_has_left_approves_and_invokes_nothing(tmp_path):
-    site = site_with(tmp_path, ASKING)
+def test_a_key_that_has_left_approves_and_invokes_nothing(site_with):
+    site = site_with(ASKING)
     manifest = read_manifest(site.root, site.anchor)
     with site.load(handlers=HANDLER) as old:
         ask(old)
@@ -115,8 +122,8 @@ def test_a_key_that_has_left_approves_and_invokes_nothing(tmp_path):
             old.dispatch("b", "Ask", action_id="one", credentials=invocation)
 
 
-def test_each_side_of_an_upgrade_is_told_its_own_remedy(tmp_path):
-    site = site_with(tmp_path, LAX)
+def test_each_side_of_an_upgrade_is_told_its_own_remedy(site_with):
+    site = site_with(LAX)
     with site.load() as old:
         ask(old, "early")
         admit_again(site, {"bell.poly": BELL.replace("rung : bool = false", "rung : bool = false  new : bool = false")})
@@ -132,9 +139,9 @@ def test_each_side_of_an_upgrade_is_told_its_own_remedy(tmp_path):
                 new.dispatch(late, "Ask")
 
 
-def test_a_runtime_that_is_never_closed_signs_its_journal(tmp_path):
-    site = site_with(tmp_path, LAX)
-    ask(site.load(store=site.root / ".poly" / "store.sqlite"))
+def test_a_runtime_that_is_never_closed_signs_its_journal(site_with):
+    site = site_with(LAX)
+    ask(site.load(store=path_of(site.store) if site.store.startswith("sqlite:") else site.store))
     gc.collect()
     assert_sound(site)
     script = "import polynb, sys; rt = polynb.load(project=sys.argv[1], anchor=sys.argv[2]); rt.dispatch('b', 'Ask')"
@@ -142,8 +149,8 @@ def test_a_runtime_that_is_never_closed_signs_its_journal(tmp_path):
     assert_sound(site)
 
 
-def test_approvals_as_people_save_them(tmp_path, caplog):
-    site = site_with(tmp_path, ASKING)
+def test_approvals_as_people_save_them(site_with, tmp_path, caplog):
+    site = site_with(ASKING)
     with pytest.raises(Refusal, match="is a file"):
         site.load(approvals=site.root / "poly.json")
     with site.load(handlers=HANDLER, approvals=tmp_path) as runtime:

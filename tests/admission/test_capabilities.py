@@ -5,6 +5,7 @@ import pytest
 from polynb.handler import CapabilityRefused
 from polynb.runtime import content
 from tests.support.running import Rig
+from tests.support.stores import on_both
 
 FILING = """module filing
 machine Clerk {
@@ -17,6 +18,7 @@ machine Clerk {
 
 
 @pytest.mark.parametrize("body", ["naïve", b"\xff\x00"])
+@on_both
 def test_it_reads_its_own_payload_and_nothing_else(body):
     rig, seen = Rig(FILING), []
     with rig.kernel.store.transaction() as connection:

@@ -186,7 +186,7 @@ def test_the_tutorial_runs_where_home_is_the_checkout_and_leaves_nothing(tmp_pat
     scratch.mkdir()
     tutorial = shutil.copy(ROOT / "notebooks" / "08-from-cells-to-a-script.ipynb", checkout / "notebooks")
     subprocess.run(["git", "init", "-q", checkout], check=True)
-    jupyter = {name: str(tmp_path / "jupyter") for name in ("IPYTHONDIR", "JUPYTER_RUNTIME_DIR", "XDG_CACHE_HOME")}
+    jupyter = {name: str(tmp_path / "jupyter") for name in ("IPYTHONDIR", "JUPYTER_RUNTIME_DIR")}
     environment = {name: value for name, value in os.environ.items() if name != "POLY_HOME"} | jupyter
     command = [
         sys.executable,

@@ -6,6 +6,9 @@ import polynb
 from polynb.handler import PermanentError, Response, TransportError
 from polynb.runtime.capabilities.transports import with_defaults
 from tests.capabilities.errand import KEYED, LOCAL, REFUNDS, WEB, Errand
+from tests.support.stores import no_store, on_both
+
+pytestmark = on_both
 
 CALLS = {
     "egress.get": lambda caps: caps.egress.get(REFUNDS),
@@ -103,11 +106,10 @@ def test_headers_cannot_redirect_a_request_or_show_a_secret():
 @pytest.mark.parametrize(
     ("call", "times"), [("store.write", 1), ("exec.run", 1), ("store.read", 2), ("egress.post", 2)]
 )
-def test_a_write_with_no_key_is_not_retried_after_a_restart_either(tmp_path, call, times, fault):
-    store = f"sqlite:{tmp_path / 'store'}"
-    with Errand(ALL, fault, store=store) as first, suppress(KeyboardInterrupt):
+def test_a_write_with_no_key_is_not_retried_after_a_restart_either(address, call, times, fault):
+    with Errand(ALL, fault, store=address) as first, suppress(KeyboardInterrupt):
         first.perform(CALLS[call])
-    with Errand(ALL, store=store, clock=first.clock) as second:
+    with Errand(ALL, store=address, clock=first.clock) as second:
         second.bind("go", lambda payload, caps, ctx: CALLS[call](caps))
         assert (second.drain(), len(first.sent + second.sent)) == ("ok" if times == 2 else "exhausted", times)
 
@@ -149,6 +151,7 @@ def test_a_missing_transport_is_named(caplog):
     assert "test_guard.py" in caplog.messages[-1]
 
 
+@no_store
 def test_transports_of_the_wrong_kind_are_refused():
     async def later(request):
         pass

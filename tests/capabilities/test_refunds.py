@@ -92,16 +92,14 @@ class Shop:
 
 
 @pytest.fixture
-def shop(site, clock, caplog, monkeypatch, tmp_path):
+def shop(site, clock, caplog, monkeypatch, address):
     """Whatever a test does, no key, token or body may be left in the store or the log."""
     monkeypatch.setenv("STRIPE_KEY", "MARKER-key")
     caplog.set_level(logging.DEBUG)
     handlers = {kind: f"handlers/pay.py:with_{'grant' if kind == 'granted' else 'key'}" for kind in KINDS}
     with OAuth() as oauth, Stripe(key="MARKER-key", oauth=oauth) as stripe:
         transports = {"http": transport({"https://api.stripe.com": stripe})}
-        with site.load(
-            store=f"sqlite:{tmp_path / 'store'}", clock=clock, handlers=handlers, transports=transports
-        ) as rt:
+        with site.load(store=address, clock=clock, handlers=handlers, transports=transports) as rt:
             stripe.add_charge(10_000)
             rt.connect_vault(DevelopmentVault({"payments": oauth.client()}))
             rt.complete_grant(oauth.consent(rt.request_grant("payments"), "ana"))
@@ -129,12 +127,12 @@ def test_a_refusal_is_failed_at_first_and_exhausted_after_an_unclear_attempt(sho
     assert (shop.refund(kind), len(shop.stripe.refunds), len(shop.stripe.requests)) == ("Unknown", 1, 3)
 
 
-def test_the_journal_verifies_and_replays_with_no_request(shop, site, tmp_path):
+def test_the_journal_verifies_and_replays_with_no_request(shop, site, address):
     shop.stripe.lose_answer()
     assert [shop.refund(kind) for kind in KINDS] == ["Paid", "Paid", "Refused"]  # too little is left for the third
     shop.rt._seal()
     for test in (polynb.verify_journal, polynb.replay):
-        assert test(f"sqlite:{tmp_path / 'store'}", project=site.root).verdict == "CLEAN"
+        assert test(address, project=site.root).verdict == "CLEAN"
     assert len(shop.stripe.requests) == 4
 
 

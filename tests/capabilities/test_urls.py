@@ -8,6 +8,9 @@ from polynb.model.machines import Target
 from polynb.runtime.capabilities import urls
 from polynb.runtime.capabilities.errors import OutOfBounds
 from tests.capabilities.errand import KEYED, REFUNDS, WEB, Errand
+from tests.support.stores import no_store, on_both
+
+pytestmark = on_both
 
 OUTSIDE = [
     "https://pay.example.evil.example/v1/refunds", "https://evilpay.example/v1/refunds", "https://pay.example./v1/refunds",
@@ -66,6 +69,7 @@ def test_what_is_sent_is_the_normal_form():
 
 @settings(max_examples=300, deadline=None)
 @given(st.lists(st.sampled_from([*"/./.%?#;@:\\ é[", "..", "%2e", "%2f", "%25", "%3f", "2e", "refunds", "/v1/"])))
+@no_store
 def test_the_client_reads_a_judged_url_as_the_guard_did(pieces):
     try:
         judged = urls.within(f"{REFUNDS}/{''.join(pieces)}", [Target("egress", REFUNDS)])

@@ -1,6 +1,5 @@
+import json
 import logging
-import sqlite3
-from contextlib import closing
 
 import pytest
 
@@ -8,6 +7,7 @@ import polynb
 from polynb.adapters.standins import Slack, WhatsApp
 from tests.channels.desks import MEMBER, PHONE, ROOM, WORDS, desk
 from tests.support.admitted import admitted
+from tests.support.databases import columns, sql
 
 
 @pytest.fixture(scope="session")
@@ -16,25 +16,30 @@ def site(tmp_path_factory):
     return admitted(tmp_path_factory.mktemp("channels"), files)
 
 
+def part_of(body, path):
+    for name in path.split("."):
+        body = body and body.get(name)
+    return body
+
+
 class Office:
     """An admitted project with both services."""
 
-    def __init__(self, site, path):
-        self.path, self.clock = path, polynb.ManualClock(1_800_000_000_000)
-        self.rt = site.load(store=f"sqlite:{path}", clock=self.clock)
+    def __init__(self, site, address):
+        self.address, self.clock = address, polynb.ManualClock(1_800_000_000_000)
+        self.rt = site.load(store=address, clock=self.clock)
         self.whatsapp, self.slack = WhatsApp(clock=self.clock), Slack(clock=self.clock)
         self.rt.connect_channel("chat", self.whatsapp.adapter())
         self.rt.connect_channel("team", self.slack.adapter(), principals={MEMBER: "ana"})
         self.whatsapp.subscribe(self.rt, "chat")
         self.slack.subscribe(self.rt, "team")
 
-    def query(self, sql):
-        with closing(sqlite3.connect(self.path)) as connection:
-            return connection.execute(sql).fetchall()
+    def query(self, statement):
+        return sql(self.address, statement)
 
     def events(self, kind, *fields):
-        columns = ", ".join(f"json_extract(body, '$.{field}')" for field in fields)
-        rows = self.query(f"select {columns} from poly_events where kind = '{kind}' order by position")
+        found = self.query(f"select body from poly_events where kind = '{kind}' order by position")
+        rows = [tuple(part_of(json.loads(body), field) for field in fields) for (body,) in found]
         return rows if len(fields) > 1 else [row[0] for row in rows]
 
     def heard_by_the_desk(self):
@@ -49,17 +54,18 @@ class Office:
 
 
 @pytest.fixture
-def office(site, tmp_path, caplog):
+def office(site, address, caplog):
     """Each test ends with a journal that verifies and replays, and with no marker outside the content store."""
     caplog.set_level(logging.DEBUG)
-    office = Office(site, tmp_path / "store.sqlite")
+    office = Office(site, address)
     with office.rt, office.whatsapp as whatsapp, office.slack as slack:
         yield office
     for audit in (polynb.verify_journal, polynb.replay):
-        report = audit(f"sqlite:{office.path}", project=site.root)
+        report = audit(address, project=site.root)
         assert report.verdict.value == "CLEAN", str(report)
-    tables = {name for (name,) in office.query("select name from sqlite_master where type = 'table'")}
-    rows = [office.query(f"select * from {name}") for name in tables - {"poly_bodies", "poly_subjects"}]
+    rows = [
+        office.query(f"select * from {name}") for name in columns(address).keys() - {"poly_bodies", "poly_subjects"}
+    ]
     logged = [record for when in ("setup", "call") for record in caplog.get_records(when)]
     told = repr([rows, [record.getMessage() for record in logged]])
     secrets = [whatsapp.access_token, whatsapp.app_secret, whatsapp.verify_token, slack.bot_token, slack.signing_secret]

@@ -69,7 +69,7 @@ class Own:
 
 
 class Line(Rig):
-    def __init__(self, kind, *more, principals=None, store="memory", **shape):
+    def __init__(self, kind, *more, principals=None, store=None, **shape):
         super().__init__(desk(kind, **shape), *more, store=store)
         self.own, self.count = Own(kind), 0
         self.connect_channel("chat", self.own, principals=principals)

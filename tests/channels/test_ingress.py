@@ -10,7 +10,11 @@ from polynb.runtime.journal import replay, trusting
 from polynb.runtime.sources.erasure import forget_subject
 from polynb.trust import records
 from tests.channels.desks import PHONE, WORDS, Line, Own, desk
+from tests.support.databases import kept_in
 from tests.support.running import PERSON, Rig
+from tests.support.stores import on_both
+
+pytestmark = on_both
 
 
 @pytest.mark.parametrize("kind, reply", [("sms", None), ("email", "Direct"), ("webhook", None)])
@@ -184,12 +188,12 @@ def test_a_send_is_tried_once_and_its_error_is_not_quoted(error, end, sends, cap
 
 
 @pytest.mark.parametrize("subject", ["ana", PHONE])
-def test_a_forgotten_address_leaves_the_disk_and_a_send_to_it_fails(subject, tmp_path):
-    line = Line("sms", principals={PHONE: "ana"}, store=f"sqlite:{tmp_path / 'store'}")
+def test_a_forgotten_address_leaves_the_disk_and_a_send_to_it_fails(subject, address):
+    line = Line("sms", principals={PHONE: "ana"}, store=address)
     application = line.talk(WORDS).instance
     line.forget(records.sign("forget", forget_subject(None, subject), PERSON, "today"))
-    on_disk = b"".join(file.read_bytes() for file in tmp_path.iterdir())
-    assert PHONE.encode() not in on_disk and WORDS.encode() not in on_disk
+    left = kept_in(address)
+    assert PHONE.encode() not in left and WORDS.encode() not in left
     line.dispatch(application, "Greet", {"body": line.put_content("news")})
     line.run_until_idle()
     assert (line.events("outcome")[-1]["reason"], len(line.own.sent)) == ("address-erased", 1)

@@ -1,11 +1,9 @@
 """The ASGI app, under uvicorn."""
 
 import socket
-import sqlite3
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 import uvicorn
@@ -13,6 +11,7 @@ import uvicorn
 from polynb.adapters.channels.webhooks import webhook_app
 from polynb.runtime.capabilities import http
 from tests.channels.desks import PHONE, WORDS
+from tests.support.databases import held_by_a_writer
 
 
 @pytest.fixture
@@ -34,7 +33,7 @@ def url(office):
 
 def test_a_conversation_over_http_with_workers(office, service, url, caplog):
     assert office.say(service).status == 200
-    assert office.events("step", "action") == ["Start", "Open", "Inbound"]  # as another connection sees the file
+    assert office.events("step", "action") == ["Start", "Open", "Inbound"]  # as another connection sees the store
     assert (service.deliver_again().status, service.deliver(b"{}", headers={}).status) == (200, 401)
     office.rt.start_workers()
     give_up = time.monotonic() + 60
@@ -62,8 +61,7 @@ def test_what_is_no_webhook_is_turned_away(office, url):
 
 def test_a_busy_store_asks_for_a_retry(office, url):
     office.rt._kernel.store._patience = 0.05
-    with closing(sqlite3.connect(office.path)) as other:
-        other.execute("BEGIN IMMEDIATE")
+    with held_by_a_writer(office.address):
         assert office.whatsapp.say(PHONE, WORDS)[:2] == (503, "unavailable")
     assert office.whatsapp.deliver_again().status == 200
     assert office.events("step", "action") == ["Start", "Open", "Inbound"]

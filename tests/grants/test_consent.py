@@ -10,6 +10,9 @@ from polynb.runtime.grants.consenting import CONSENT_MS
 from polynb.trust.errors import Refusal
 from tests.grants.office import OFFICE, Office
 from tests.support.running import build_of
+from tests.support.stores import on_both
+
+pytestmark = on_both
 
 
 def query(url):
@@ -127,13 +130,13 @@ def test_an_allow_is_stale_once_its_grant_steps(oauth):
         office.require_sound_journal()
 
 
-def test_a_grant_outlives_a_build_and_lacks_its_new_scopes(oauth, tmp_path):
-    store, narrow = f"sqlite:{tmp_path}/store", OFFICE.replace("gmail.readonly, gmail.compose", "gmail.compose")
+def test_a_grant_outlives_a_build_and_lacks_its_new_scopes(oauth, address):
+    narrow = OFFICE.replace("gmail.readonly, gmail.compose", "gmail.compose")
     narrow = narrow.replace('adapter "gmail"', 'adapter "postgres"')
-    with Office(oauth, text=narrow, store=store) as office:
+    with Office(oauth, text=narrow, store=address) as office:
         office.grant()
         vault = office.kernel.custody.vault
-    with Office(oauth, vault, text=OFFICE, store=store, desk="second") as office:
+    with Office(oauth, vault, text=OFFICE, store=address, desk="second") as office:
         oauth.expire_tokens()
         assert [office.send().status, office.send().status] == [401, 200]
         assert office.status().scopes == ("gmail.compose",)

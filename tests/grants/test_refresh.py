@@ -7,6 +7,9 @@ from polynb.adapters.standins import OAuth
 from polynb.runtime.grants.refreshing import LEASE_MS
 from polynb.runtime.grants.tokens import CredentialUnavailable
 from tests.grants.office import HOUR_MS, Office
+from tests.support.stores import on_both
+
+pytestmark = on_both
 
 
 class Crash(BaseException):
@@ -93,18 +96,18 @@ def test_routine_refreshes_leave_an_allow_standing(oauth):
 
 
 @pytest.mark.parametrize("point", ["after-recovery", "before-recovery"], ids=["before the call", "after the call"])
-def test_a_crash_in_mid_refresh_recovers(oauth, tmp_path, point):
+def test_a_crash_in_mid_refresh_recovers(oauth, address, point):
     def crash(reached):
         if reached == point and (point == "after-recovery" or office.refreshes()):
             raise Crash
 
-    with Office(oauth, store=(store := f"sqlite:{tmp_path}/store")) as office:
+    with Office(oauth, store=address) as office:
         office.grant()
         office.clock.advance(HOUR_MS)
         office.kernel.at_point = crash
         with pytest.raises(Crash):
             office.send()
-    with Office(oauth, office.kernel.custody.vault, store=store) as office:
+    with Office(oauth, office.kernel.custody.vault, store=address) as office:
         office.write()
         assert (office.status().phase, office.ends()) == ("Refreshing", [])
         office.clock.advance(LEASE_MS)

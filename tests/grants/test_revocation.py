@@ -8,6 +8,9 @@ from polynb.trust import records
 from polynb.trust.errors import Refusal
 from tests.grants.office import HOUR_MS, Office
 from tests.support.running import AGENT, PERSON
+from tests.support.stores import on_both
+
+pytestmark = on_both
 
 ANA = Grant("office.mail", "ana")
 

@@ -1,3 +1,4 @@
+import json
 import logging
 import traceback
 from contextlib import closing
@@ -5,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from polynb.adapters.vault import DevelopmentVault, EncryptedVault
+from polynb.commands import Door, run
 from polynb.runtime.capabilities.errors import TransportError
 from polynb.runtime.capabilities.http import Request
 from polynb.runtime.grants.moves import Grant
@@ -12,7 +14,10 @@ from polynb.runtime.grants.tokens import CredentialUnavailable
 from polynb.trust.errors import Refusal
 from tests.grants.office import DRAFTS, HOUR_MS, OFFICE, Office, clients
 from tests.support.admitted import admitted
-from tests.support.command import json_report, poly
+from tests.support.databases import kept_in
+from tests.support.stores import on_both
+
+pytestmark = on_both
 
 KEY = "k3y-" * 10
 
@@ -27,12 +32,12 @@ def contents(folder):
     return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
-def test_tokens_and_requests_outlive_the_process_in_private_files(oauth, vault, tmp_path):
-    with Office(oauth, vault(), store=(store := f"sqlite:{tmp_path}/store")) as office:
+def test_tokens_and_requests_outlive_the_process_in_private_files(oauth, vault, address, tmp_path):
+    with Office(oauth, vault(), store=address) as office:
         office.grant()
         url = office.request_grant("mail", "bo")
     (tmp_path / "key").write_bytes(f"\ufeff{KEY}\r\n".encode())
-    with Office(oauth, vault(key=f"file:{tmp_path}/key"), store=store) as office:
+    with Office(oauth, vault(key=f"file:{tmp_path}/key"), store=address) as office:
         office.complete_grant(oauth.consent(url, "bo"))
         assert [office.send(holder).status for holder in ("ana", "bo")] == [200, 200]
     assert [file.stat().st_mode & 0o777 for file in contents(tmp_path / "vault")] == [0o600] * 3
@@ -84,12 +89,12 @@ def test_a_token_serves_only_its_store_and_its_providers_address(office, oauth, 
     assert office.heard == []
 
 
-def test_no_token_shows_anywhere(oauth, vault, tmp_path, caplog):
+def test_no_token_shows_anywhere(oauth, vault, address, tmp_path, caplog):
     def leaky(request):
         raise OSError(dict(request.headers))
 
     caplog.set_level(logging.DEBUG)
-    with Office(oauth, vault(), store=f"sqlite:{tmp_path}/store") as office:
+    with Office(oauth, vault(), store=address) as office:
         redirect = oauth.consent(office.request_grant("mail", "ana"), "ana")
         seen = [office.complete_grant(redirect), vars(office.kernel.custody), oauth.client()]
         office.write()
@@ -102,18 +107,20 @@ def test_no_token_shows_anywhere(oauth, vault, tmp_path, caplog):
             seen += [traceback.format_exception(raised.value), raised.value.__context__]
             office.clock.advance(5_000)
         assert isinstance(raised.value, TransportError)
-        seen.append(contents(tmp_path))
+        seen += [contents(tmp_path), kept_in(address)]
         office.revoke(office.revocation())
-    everything = repr([seen, caplog.text, contents(tmp_path)])
+    everything = repr([seen, caplog.text, contents(tmp_path), kept_in(address)])
     verifier = oauth.requests[0].form["code_verifier"]
     assert "got [token]" in everything
     assert len(oauth.secrets) == 5
     assert [each for each in [*oauth.secrets, verifier, KEY] if each in everything] == []
 
 
-def test_an_admitted_project_from_consent_to_the_command_that_revokes(oauth, vault, tmp_path, monkeypatch):
+def test_an_admitted_project_from_consent_to_the_command_that_revokes(oauth, vault, stores, tmp_path, monkeypatch):
     site = admitted(tmp_path, {"office.poly": OFFICE.replace("emit find(who)", "emit draft(who)")})
     monkeypatch.setenv("POLY_HOME", str(site.anchor))
+    monkeypatch.chdir(site.root)
+    stores.set_in(site.root)
     assert site.program.admit()
     (tmp_path / "checkout" / ".git").mkdir(parents=True)
     (tmp_path / "link").symlink_to(site.root)
@@ -125,14 +132,14 @@ def test_an_admitted_project_from_consent_to_the_command_that_revokes(oauth, vau
             assert not (place / "vault").exists()
         runtime.connect_vault(vault())
         runtime.complete_grant(oauth.consent(runtime.request_grant("mail", "ana/1"), "ana"))
-        assert "no grant has the name" in poly("grant-revoke", "mail/ana", cwd=site.root).stderr
-        revoked = json_report(poly("grant-revoke", "mail/ana/1", "--json", cwd=site.root))
+        assert "no grant has the name" in run(["grant-revoke", "mail/ana"], Door()).remark
+        revoked = json.loads(run(["grant-revoke", "mail/ana/1", "--json"], Door()).text)
         assert revoked["grant"]["phase"] == runtime.grants()[0].phase == "Revoked"
         runtime.run_until_idle()
         assert oauth.requests[-1].path == "/revoke"
-    assert poly("journal", "verify", cwd=site.root).returncode == 0
+    assert run(["journal", "verify"], Door()).exit_code == 0
 
-    assert poly("anchor", "keyrings", "--production", cwd=site.root).returncode == 0
+    assert run(["anchor", "keyrings", "--production"], Door()).exit_code == 0
     with closing(site.load(anchor=None)) as runtime:
         with pytest.raises(Refusal, match="PL6826"):
             runtime.connect_vault(DevelopmentVault(clients(oauth)))

@@ -1,5 +1,3 @@
-import shutil
-import sqlite3
 from contextlib import closing
 
 import pytest
@@ -8,6 +6,7 @@ from polynb.runtime.events import hash_of
 from polynb.runtime.journal import replay, trusting, verify
 from polynb.runtime.store import Store
 from tests.journal import depot
+from tests.support.databases import sql
 from tests.support.running import LEDGER, PERSON, RINGS, Rig, build_of
 
 TEXT = depot.DEPOT + depot.POLICY
@@ -16,12 +15,11 @@ TEXT = depot.DEPOT + depot.POLICY
 class Copy:
     """A store of the depot's history, which a test may damage."""
 
-    def __init__(self, path):
-        self.path, self.address = path, f"sqlite:{path}"
+    def __init__(self, address):
+        self.address = address
 
     def sql(self, statement, *values):
-        with closing(sqlite3.connect(self.path)) as connection, connection:
-            return connection.execute(statement, values).fetchall()
+        return sql(self.address, statement, *values)
 
     def _read(self, how, builds):
         with closing(Store(self.address, read_only=True)) as store:
@@ -55,18 +53,25 @@ class Copy:
         self.sql("delete from poly_checkpoints")
 
 
-def lived(path):
-    with Rig(TEXT, store=f"sqlite:{path}") as rig:
+def lived(address):
+    with Rig(TEXT, store=address) as rig:
         rig.bind("pay", depot.pay)
         depot.live(rig, rig.clock, PERSON)
-    return path
+    return address
 
 
 @pytest.fixture(scope="session")
-def original(tmp_path_factory):
-    return lived(tmp_path_factory.mktemp("journal") / "store.sqlite")
+def originals():
+    return {}
 
 
 @pytest.fixture
-def store(original, tmp_path):
-    return Copy(shutil.copy(original, tmp_path / "store.sqlite"))
+def original(originals, stores):
+    if stores.kind not in originals:
+        originals[stores.kind] = lived(stores.unmade())
+    return originals[stores.kind]
+
+
+@pytest.fixture
+def store(original, stores):
+    return Copy(stores.copy(original))

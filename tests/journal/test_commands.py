@@ -12,6 +12,7 @@ import pytest
 
 from polynb.cli import main
 from tests.journal.conftest import Copy
+from tests.support.postgres import PASSWORD
 
 GATE = """
 module gate
@@ -45,27 +46,43 @@ def jam(payload, caps, ctx):
 ASK = ("Ask", "--data", '{"wide": true}', "--content", "note=note.txt")
 
 
+@pytest.fixture(scope="module")
+def admitted(tmp_path_factory):
+    """A project and its home, and a copy of both as they were once admitted. The anchor is tied to their place."""
+    place, root = (folder := tmp_path_factory.mktemp("commands")) / "used", folder / "used" / "gate"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("POLY_HOME", str(place / "home"))
+        assert main(["init", str(root)]) == 0
+        (root / "handlers").mkdir(exist_ok=True)
+        for name, text in {"gate.poly": GATE, "handlers/gate.py": HANDLERS, "note.txt": "please"}.items():
+            (root / name).write_text(text)
+        assert main(["admit", "--project", str(root)]) == 0
+    return place, shutil.copytree(place, folder / "kept")
+
+
 @pytest.fixture
-def poly(tmp_path, monkeypatch, capsys):
+def poly(admitted, stores, monkeypatch, capsys):
     def poly(*arguments, exit=0):
         code, said = main(list(map(str, arguments))), capsys.readouterr()
         assert code == exit, said
+        assert PASSWORD not in said.out + said.err
         return json.loads(said.out) if "--json" in arguments else said.out + said.err
 
-    monkeypatch.setenv("POLY_HOME", str(tmp_path / "home"))
+    place, kept = admitted
+    shutil.rmtree(place)
+    shutil.copytree(kept, place)
+    poly.root, poly.home = place / "gate", place / "home"
+    monkeypatch.setenv("POLY_HOME", str(poly.home))
     monkeypatch.setenv("POLY_TRACEBACK", "1")
-    poly("init", poly_root := tmp_path / "gate")
-    monkeypatch.chdir(poly_root)
-    (poly_root / "handlers").mkdir(exist_ok=True)
-    for name, text in {"gate.poly": GATE, "handlers/gate.py": HANDLERS, "note.txt": "please"}.items():
-        (poly_root / name).write_text(text)
-    poly("admit")
-    poly.root, poly.manifest = poly_root, json.loads((poly_root / "poly.json").read_text())
+    monkeypatch.chdir(poly.root)
+    poly.store = stores.set_in(poly.root)
+    poly.manifest = json.loads((poly.root / "poly.json").read_text())
     poly.person = poly.manifest["people"][0]["name"]
     return poly
 
 
-def test_from_a_new_instance_to_a_verified_journal(poly):
+def test_from_a_new_instance_to_a_verified_journal(poly, stores):
+    stores.set_in(poly.root, stores.unmade())
     assert "there is no store" in poly("journal", "verify", exit=2)
     said = poly("dispatch", "north", *ASK, "--create", "Gate")
     assert "north  step 1  rejected claims-unverified" in said
@@ -114,16 +131,17 @@ def test_an_auditor_needs_only_the_store_and_one_key(poly, tmp_path, monkeypatch
     poly("dispatch", "north", *ASK, "--create", "Gate", "--by", poly.person)
     [(key_id, pem)] = poly.manifest["run"]["trust"].items()
     (key := tmp_path / f"{key_id}.pem").write_text(pem)
-    store = Copy(shutil.copy(poly.root / ".poly" / "store.sqlite", tmp_path))
+    store = Copy(poly.store)
     monkeypatch.chdir(tmp_path)
     shutil.rmtree(poly.root)
-    shutil.rmtree(tmp_path / "home")
-    commands = [(*words, "--db", store.path, "--trust", key) for words in (("journal", "verify"), ("replay",))]
+    shutil.rmtree(poly.home)
+    commands = [(*words, "--db", store.address, "--trust", key) for words in (("journal", "verify"), ("replay",))]
     assert all("CLEAN" in poly(*command) for command in commands)
     key.write_text(poly.manifest["run"]["ledger"]["publicKey"])
     assert all("another key than the trusted one" in poly(*command, exit=2) for command in commands)
     key.write_text(pem)
-    store.sql("update poly_builds set content = cast(content || ' ' as blob) where path = 'effects.json'")
+    [(content,)] = store.sql("select content from poly_builds where path = 'effects.json'")
+    store.sql("update poly_builds set content = ? where path = 'effects.json'", content + b" ")
     assert all("effects.json has changed" in poly(*command, exit=2) for command in commands)
 
 
@@ -147,7 +165,7 @@ def test_upgrade_moves_what_fits_and_old_steps_replay(poly):
 
 def test_a_dispatch_does_not_sign_a_broken_journal(poly):
     poly("dispatch", "north", "--create", "Gate")
-    Copy(poly.root / ".poly" / "store.sqlite").sql("delete from poly_checkpoints")
+    Copy(poly.store).sql("delete from poly_checkpoints")
     assert "PL9002" in poly("dispatch", "north", "Stuck", exit=2)
     assert "its checkpoint is missing" in poly("journal", "verify", exit=2)
 
@@ -161,7 +179,11 @@ def test_run_says_what_is_unbound(poly):
     assert [each["why"] for each in result["waiting"]] == ["handler"]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize(
+    ("stores", "stop"),
+    [("sqlite", signal.SIGINT), ("sqlite", signal.SIGTERM), ("postgres", signal.SIGTERM)],
+    indirect=["stores"],
+)
 def test_run_works_beside_other_commands_until_a_signal(poly, stop):
     with subprocess.Popen([sys.executable, "-m", "polynb", "run"], stderr=subprocess.PIPE, text=True) as process:
         try:
@@ -225,11 +247,11 @@ def test_keys_that_are_missing_or_renamed(poly, tmp_path, monkeypatch):
     [public] = poly.manifest["run"]["trust"].values()
     (tmp_path / "admission.pem").write_text(public)
     (tmp_path / "other.pem").write_text(poly.manifest["people"][0]["publicKey"])
-    next((tmp_path / "home" / "keys").glob("journal-*")).unlink()
+    next((poly.home / "keys").glob("journal-*")).unlink()
     said = poly("run", "--until-idle", exit=2)
     assert ("`run.ledger.signer`" in said, "signer=" in said) == (True, False)
     monkeypatch.chdir(tmp_path)
-    replay = ("replay", "--db", poly.root / ".poly" / "store.sqlite")
+    replay = ("replay", "--db", poly.store.removeprefix("sqlite:"))
     assert "with --trust" in poly(*replay, exit=2)
     assert "CLEAN" in poly(*replay, "--trust", "admission.pem")
     assert "another key than the trusted one" in poly(*replay, "--trust", "other.pem", exit=2)

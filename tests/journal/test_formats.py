@@ -18,6 +18,8 @@ from polynb.trust import certificate, records
 from tests.journal import depot
 from tests.journal.conftest import Copy
 from tests.journal.formats.making import START_MS, key
+from tests.support.databases import columns, path_of
+from tests.support.stores import sqlite_only
 
 FORMATS = Path(__file__).with_name("formats")
 TRUST = {"admission": key("admission").key.public_key()}
@@ -25,8 +27,9 @@ pytestmark = pytest.mark.parametrize("number", range(1, schema.FORMAT + 1))
 
 
 @pytest.fixture
-def kept(number, tmp_path):
-    return Copy(shutil.copy(FORMATS / str(number) / "store.sqlite", tmp_path))
+def kept(number, stores, tmp_path):
+    """On PostgreSQL it has the rows of the committed file."""
+    return Copy(stores.copy(f"sqlite:{shutil.copy(FORMATS / str(number) / 'store.sqlite', tmp_path)}"))
 
 
 def reports(kept, number):
@@ -34,20 +37,21 @@ def reports(kept, number):
     return polynb.verify_journal(kept.address, **named), polynb.replay(kept.address, **named)
 
 
+@sqlite_only("it is about the committed file")
 def test_it_holds_every_kind_of_event_and_no_secret(kept):
     kinds = kept.sql("select distinct coalesce(body ->> 'what', kind) from poly_events")
     observations = {"created", "approval", "dead-letter", "upgraded"}
     others = {"step", "proposal", "verdict", "effect", "decision", "outcome", "closure"}
     assert {kind for (kind,) in kinds} == observations | others
-    assert [each for each in (b"PRIVATE KEY", b"/tmp", b"/home") if each in Path(kept.path).read_bytes()] == []
+    assert [each for each in (b"PRIVATE KEY", b"/tmp", b"/home") if each in path_of(kept.address).read_bytes()] == []
 
 
-def test_once_opened_it_has_each_table_and_column_of_a_new_store(kept, tmp_path):
-    new = Copy(tmp_path / "new.sqlite")
-    for each in (kept, new):
-        Store(each.address).close()
-    columns = "select t.name, c.name from sqlite_master t, pragma_table_info(t.name) c order by 1, 2"
-    assert kept.sql(columns) == new.sql(columns)
+def test_once_opened_it_has_each_table_and_column_of_a_new_store(number, address, tmp_path):
+    kept = f"sqlite:{shutil.copy(FORMATS / str(number) / 'store.sqlite', tmp_path)}"
+    for each in (kept, address):
+        Store(each).close()
+    old, new = ({table: sorted(names) for table, names in columns(each).items()} for each in (kept, address))
+    assert old == new
 
 
 def test_it_verifies_and_replays(kept, number):
@@ -75,14 +79,15 @@ def test_its_waiting_work_goes_on(kept, number):
     assert [report.verdict for report in reports(kept, number)] == ["CLEAN", "CLEAN"]
 
 
+@sqlite_only("it is about the file")
 def test_a_file_damaged_anywhere_gives_a_report_or_a_clear_error(kept):
-    whole, chance, ends = Path(kept.path).read_bytes(), random.Random(1), set()
+    whole, chance, ends = path_of(kept.address).read_bytes(), random.Random(1), set()
     written = [at for at, byte in enumerate(whole) if byte]
     for places in [[whole.index(b"CREATE TABLE") + 2], *(chance.sample(written, 4) for _ in range(30))]:
         damaged = bytearray(whole)
         for at in places:
             damaged[at] ^= 0x80
-        Path(kept.path).write_bytes(damaged)
+        path_of(kept.address).write_bytes(damaged)
         for read in (polynb.verify_journal, polynb.replay):
             try:
                 ends.add(read(kept.address, trust=TRUST).verdict)

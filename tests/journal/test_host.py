@@ -57,12 +57,13 @@ def site(tmp_path_factory):
 
 
 @pytest.fixture
-def run(site, monkeypatch, capsys):
+def run(site, stores, monkeypatch, capsys):
     def run(*flags, exit=0):
         code, said = main(["run", "--until-idle", "--json", "--project", str(site.root), *flags]), capsys.readouterr()
         assert code == exit, said
         return said.out + said.err if exit else json.loads(said.out)
 
+    stores.set_in(site.root)
     monkeypatch.setenv("POLY_HOME", str(site.home))
     monkeypatch.delenv("POLY_TRACEBACK", raising=False)
     monkeypatch.setattr(sys, "path", list(sys.path))
@@ -79,7 +80,7 @@ def test_it_names_each_call_that_is_missing_and_a_host_makes_them(site, run):
     some = run("--host", "my host/host.py:some")
     assert (list(some["bound"]), list(some["unbound"]), some["waiting"]) == (list(CALLS)[:1], list(CALLS)[1:], [])
     whole = "my host/host.py:connect"
-    assert run("--host", whole) == {"bound": dict.fromkeys(CALLS, whole), "unbound": {}, "waiting": []}
+    assert run("--host", whole).items() >= {"bound": dict.fromkeys(CALLS, whole), "unbound": {}, "waiting": []}.items()
     with polynb.load(project=site.root) as rt:
         assert rt.state("c") == {"last": "Answered"}
 

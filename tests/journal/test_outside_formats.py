@@ -26,11 +26,11 @@ TOKEN = {"access_token": "new", "expires_in": 3600}
 
 
 @pytest.fixture(params=range(1, schema.FORMAT + 1))
-def kept(request, tmp_path, monkeypatch):
+def kept(request, stores, tmp_path, monkeypatch):
     monkeypatch.setenv("POLY_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("VAULT_KEY", VAULT_KEY)
     folder = shutil.copytree(Path(__file__).with_name("formats") / f"{request.param}-outside", tmp_path / "kept")
-    copy, clock = Copy(folder / "store.sqlite"), polynb.ManualClock(START_MS + 60_000)
+    copy, clock = Copy(stores.copy(f"sqlite:{folder / 'store.sqlite'}")), polynb.ManualClock(START_MS + 60_000)
     admitted, store = certificate.verify((folder / "certificate.json").read_bytes(), TRUST), Store(copy.address)
     build, rings, *_ = kept_builds(store, TRUST)(admitted.digest)
     with Runtime(Kernel(build, store, clock=clock, rings=rings), signer=key("ledger")) as rt:

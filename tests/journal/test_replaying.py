@@ -8,6 +8,9 @@ import pytest
 from polynb.runtime.journal import replay, trusting, verify
 from tests.journal.conftest import Copy
 from tests.support.running import LEDGER, Rig, build_of
+from tests.support.stores import on_both
+
+pytestmark = on_both
 
 TOGGLE = "module toggle\nservice machine T { state { up : bool = false }  action Flip()  on Flip { up' = !up } }"
 CUTS = """
@@ -99,13 +102,13 @@ def test_an_intents_end_must_come_with_its_outcome_step(store):
     store.sql(
         "delete from poly_events where run = 'paid' and seq > (select max(seq) - 2 from poly_events where run = 'paid')"
     )
-    last = "(select seq, hash from poly_events where run = 'paid' order by seq desc)"
+    last = "(select seq, hash from poly_events where run = 'paid' order by seq desc limit 1)"
     store.sql(f"update poly_runs set (seq, head) = {last} where id = 'paid'")
     assert "`pay` ended `ok`, and its outcome `Done` took no step" in str(store.replay())
 
 
 def test_steps_over_erased_bodies_are_forgotten(store):
-    store.sql("update poly_bodies set content = null where cast(content as text) = 'note of paid'")
+    store.sql("update poly_bodies set content = null where content = ?", b"note of paid")
     report = store.replay()
     assert (report.verdict, store.verify().verdict) == ("CLEAN", "CLEAN")
     assert report.to_dict()["forgotten"] == ({"instance": "paid", "step": 1},)
@@ -120,21 +123,22 @@ def test_a_poisoning_replays(action):
 
 
 @pytest.mark.parametrize("read", [verify, replay])
-def test_memory_does_not_grow_with_the_events(read):
+def test_memory_does_not_grow_with_the_events(stores, read):
     rig, peaks = Rig(TOGGLE), []
     rig.create("T", id="t")
-    for steps in (50, 50, 1000):
+    # From a server the events come a hundred at a time.
+    for steps in stores.pick(sqlite=(50, 50, 1000), postgres=(1, 210, 300)):
         for _ in range(steps):
             rig.dispatch("t", "Flip")
         tracemalloc.start()
         assert not read(rig.kernel.store, trusting(rig.kernel.build, signer=LEDGER)).faults
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[2] < peaks[1] + 50_000  # the added events alone are over 500,000 bytes
+    assert peaks[2] < peaks[1] + 50_000  # the added events alone are over 150,000 bytes
 
 
-def test_both_read_one_moment_beside_a_writer(tmp_path):
-    store, stop = Copy(tmp_path / "store.sqlite"), threading.Event()
+def test_both_read_one_moment_beside_a_writer(address):
+    store, stop = Copy(address), threading.Event()
     builds, seen = trusting(build_of(TOGGLE), signer=LEDGER), set()
 
     def write():

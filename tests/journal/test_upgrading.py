@@ -111,8 +111,8 @@ service machine Pair {
 """
 
 
-def test_renaming_keeps_which_values_are_equal(tmp_path):
-    store = Copy(tmp_path / "store.sqlite")
+def test_renaming_keeps_which_values_are_equal(address):
+    store = Copy(address)
     with store.open(PAIR) as rig:
         for id_, y, peer in (("same", "k", "other"), ("differ", "j", None), ("lonely", "k", "lonely")):
             rig.dispatch(rig.create("Pair", id=id_).id, "Set", {"x": "k", "y": y})
@@ -123,8 +123,8 @@ def test_renaming_keeps_which_values_are_equal(tmp_path):
     assert (moved, sorted(left)) == (["lonely", "same"], ["differ"])
 
 
-def test_a_key_is_not_taken_for_a_body(tmp_path):
-    store = Copy(tmp_path / "store.sqlite")
+def test_a_key_is_not_taken_for_a_body(address):
+    store = Copy(address)
     with store.open(PAIR) as rig:
         rig.create("Pair", id="empty")
         rig.dispatch(rig.create("Pair", id="keyed").id, "Set", {"x": "k", "y": None})
@@ -144,8 +144,8 @@ service machine Clerk { state { busy : bool = false }  action Start()  on Start 
 """
 
 
-def test_the_address_of_its_own_child_is_renamed_as_such(tmp_path):
-    store = Copy(tmp_path / "store.sqlite")
+def test_the_address_of_its_own_child_is_renamed_as_such(address):
+    store = Copy(address)
     with store.open(HIRING) as rig:
         rig.dispatch(rig.create("Office", id="office").id, "Hire")
     with store.open(HIRING.replace("hired", "full")) as rig:
@@ -173,8 +173,8 @@ configuration room {
 """
 
 
-def test_a_state_that_only_a_configuration_reaches_moves(tmp_path):
-    store = Copy(tmp_path / "store.sqlite")
+def test_a_state_that_only_a_configuration_reaches_moves(address):
+    store = Copy(address)
     with store.open(WIRED) as rig:
         rig.create("Lamp", id="hall")
         rig.dispatch(rig.create("Button", id="door", overrides={"lamp": "hall"}).id, "Press")

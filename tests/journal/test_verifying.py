@@ -1,17 +1,23 @@
 """Each kind of damage to a journal is refused by name, and no later run signs it away."""
 
-import shutil
+import json
 from contextlib import suppress
 
 import pytest
+from sqlalchemy import update
 
+from polynb.runtime import schema
 from polynb.runtime.errors import RefusedDispatch, StoreError
+from polynb.runtime.events import json_text
 from polynb.runtime.journal import trusting, verify
 from polynb.trust.errors import Refusal
 from polynb.trust.keys import Signer
 from polynb.trust.records import Rings
 from tests.journal.conftest import TEXT, Copy, lived
 from tests.support.running import LEDGER, RINGS, Rig, build_of
+from tests.support.stores import on_both
+
+pytestmark = on_both
 
 PAID = "run = 'paid'"
 EVENTS, HEAD, ROW = (f"delete from poly_{table}" for table in ("events", "heads", "runs"))
@@ -44,7 +50,7 @@ DAMAGE = {
     "all heads": [HEAD],
     "checkpoint": ["delete from poly_checkpoints"],
     "checkpoint's count": ["update poly_checkpoints set chains = chains - 1"],
-    "checkpoint's signature": ["update poly_checkpoints set sig = (select sig from poly_heads)"],
+    "checkpoint's signature": ["update poly_checkpoints set sig = (select min(sig) from poly_heads)"],
     "head's signature": [f"update poly_heads set sig = (select sig from poly_checkpoints) where {PAID}"],
     "store's id": ["update poly_settings set value = 'other' where name = 'id'"],
 }
@@ -79,35 +85,41 @@ def test_damage_is_refused_even_after_another_run(store, damage):
         assert (store.verify().verdict, codes(store.verify())) == ("REFUSED", {"PL9002"})
 
 
-def test_a_change_to_any_byte_of_a_body_names_the_event():
+def test_a_change_to_any_byte_of_a_body_names_the_event(stores):
     rig = Rig(TEXT)
     rig.dispatch(rig.create("Bell", id="bell").id, "Ring")
     rig._seal()
     store, builds = rig.kernel.store, trusting(rig.kernel.build, signer=LEDGER)
-    body = rig.rows("events")[1].body.encode()
-    for at in range(len(body)):
+    body = sorted(rig.rows("events"))[1].body.encode()
+    for at in range(0, len(body), stores.pick(sqlite=1, postgres=10)):
         with store.transaction() as connection:
             changed = body[:at] + bytes([body[at] ^ 1]) + body[at + 1 :]
-            connection.exec_driver_sql("update poly_events set body = cast(? as text) where seq = 1", (changed,))
+            connection.execute(update(schema.events).where(schema.events.c.seq == 1).values(body=changed.decode()))
         assert str(verify(store, builds)).startswith("PL9002 LEDGER_BROKEN  'bell', event 1\n")
 
 
-@pytest.mark.parametrize("value", ["7", "'x'", "x'00'", "cast(x'ff' as text)"])
-def test_any_value_in_any_column_is_refused_without_a_crash(original, tmp_path, value):
+# A column of PostgreSQL holds only its own type, and each of these takes '7'.
+@pytest.mark.parametrize(
+    ("stores", "value"),
+    [*(("sqlite", value) for value in ("7", "'x'", "x'00'", "cast(x'ff' as text)")), ("postgres", "'7'")],
+    indirect=["stores"],
+)
+def test_any_value_in_any_column_is_refused_without_a_crash(original, stores, value):
     columns = {
         "events": (f"{PAID} and seq = 1", "v run seq kind at body prev hash step once"),
         "heads": (PAID, "run seq hash key_id sig"),
         "runs": ("id = 'paid'", "id seq head"),
-        "checkpoints": ("1", "number chains root key_id sig"),
+        "checkpoints": ("true", "number chains root key_id sig"),
     }
     for table, (which, names) in columns.items():
         for column in names.split():
-            if (table, column, value) == ("events", "seq", "7"):
+            if (table, column, value.strip("'")) == ("events", "seq", "7"):
                 continue  # the database itself refuses a second event 7
-            store = Copy(shutil.copy(original, tmp_path / f"{table}-{column}.sqlite"))
+            store = Copy(stores.copy(original))
             store.sql(f"update poly_{table} set {column} = {value} where {which}")
             assert "PL9002" in codes(store.verify()), (table, column)
             assert store.replay().to_dict()
+            stores.recycle()
 
 
 def test_an_edit_with_mended_links_fails_at_the_signed_head(store):
@@ -117,8 +129,8 @@ def test_an_edit_with_mended_links_fails_at_the_signed_head(store):
 
 
 @pytest.mark.parametrize("tables", [("events", "runs"), ("events", "runs", "heads")])
-def test_a_chain_from_another_store_is_refused_and_never_signed(store, tmp_path, tables):
-    other = Copy(tmp_path / "other.sqlite")
+def test_a_chain_from_another_store_is_refused_and_never_signed(store, address, tables):
+    other = Copy(address)
     with other.open() as rig:
         rig.create("Bell", id="stranger")
     other.sql("update poly_events set position = 9999")
@@ -185,9 +197,10 @@ def test_an_approval_must_be_a_certified_persons(store):
     assert "is an agent's key" in fault.message
 
 
-def test_an_approval_counts_only_for_its_own_escalation(store, tmp_path):
-    query = "select body -> 'record' from poly_events where body ->> 'what' = 'approval'"
-    [(own,)], [(other,)] = store.sql(query), Copy(lived(tmp_path / "other.sqlite")).sql(query)
+def test_an_approval_counts_only_for_its_own_escalation(store, address):
+    query = """select body from poly_events where body like '%"what":"approval"%'"""
+    [(own,)], [(other,)] = store.sql(query), Copy(lived(address)).sql(query)
+    own, other = (json_text(json.loads(body)["record"]) for body in (own, other))
     store.unsign()
     store.rewrite("approved", own, own, other)
     assert "it was used before or signed for another" in str(store.verify())

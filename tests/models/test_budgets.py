@@ -18,6 +18,9 @@ from tests.journal.conftest import Copy
 from tests.models.desk import ANSWERED, COST, FAILED, RESERVATION, Desk, files_of, policy, reply, text_of
 from tests.support.admitted import admitted
 from tests.support.running import LEDGER, RINGS
+from tests.support.stores import on_both
+
+pytestmark = on_both
 
 WHOLE = reply(usage={"input": 1000, "output": 100})
 ONE_CALL = "cap USD 0.003"
@@ -61,9 +64,9 @@ def test_what_an_answer_is_charged(usage, spent, overrun):
     desk.assert_sound()
 
 
-def test_twenty_decisions_at_once_stay_within_the_cap(tmp_path):
+def test_twenty_decisions_at_once_stay_within_the_cap(address):
     """Two runtimes share the store, and no call ends until the gate has heard all twenty."""
-    text, address = text_of("cap USD 0.015 per month"), f"sqlite:{tmp_path}/store.sqlite"
+    text = text_of("cap USD 0.015 per month")
     go, inside = threading.Event(), []
 
     def provider(question):
@@ -91,10 +94,11 @@ class Crash(BaseException):
     pass
 
 
-def test_a_crash_at_any_point_leaks_no_reservation(tmp_path):
+def test_a_crash_at_any_point_leaks_no_reservation(stores):
     text, spent = text_of(when="conf < 0.8 or failed"), set()
     for fatal in count():
-        address, clock, points = f"sqlite:{tmp_path}/{fatal}.sqlite", ManualClock(0), []
+        stores.recycle()
+        address, clock, points = stores.fresh(), ManualClock(0), []
         small, large = Recorded(otherwise=reply(sure=0.5)), Recorded(otherwise=reply())
 
         def at_point(point, points=points, fatal=fatal):
@@ -207,8 +211,8 @@ def test_a_stale_allow_gives_its_reservation_back(flips, end, last):
     desk.assert_sound()
 
 
-def test_new_prices_make_a_new_reservation(tmp_path):
-    with Desk(store=(address := f"sqlite:{tmp_path}/store.sqlite")) as old:
+def test_new_prices_make_a_new_reservation(address):
+    with Desk(store=address) as old:
         old.ask()
     with paying("cap USD 20 per month", dearer=3, store=address) as new:
         new.run_until_idle()
@@ -218,8 +222,8 @@ def test_new_prices_make_a_new_reservation(tmp_path):
 
 @pytest.mark.parametrize("moves", [True, False])
 @pytest.mark.parametrize("started", [True, False])
-def test_an_upgrade_leaves_nothing_reserved(tmp_path, moves, started):
-    with Desk(store=(address := f"sqlite:{tmp_path}/store.sqlite")) as old:
+def test_an_upgrade_leaves_nothing_reserved(address, moves, started):
+    with Desk(store=address) as old:
         old.open()
         [intent] = old.run_until_idle()
         outbox.advance(old.kernel, intent.id, may_start=lambda kind: started)
@@ -233,16 +237,17 @@ def test_an_upgrade_leaves_nothing_reserved(tmp_path, moves, started):
         new.assert_sound(old.kernel.build)
 
 
-def test_replay_finds_an_account_that_was_edited(tmp_path):
-    copy = Copy(tmp_path / "store.sqlite")
+def test_replay_finds_an_account_that_was_edited(address):
+    copy = Copy(address)
     with paying("cap USD 1 per run", store=copy.address) as desk:
         desk.ask()
     copy.sql("update poly_accounts set spent = 0")
     assert "spent: the store has 0, and replay gives 2000" in str(copy.replay(trusting(desk.kernel.build)))
 
 
-def test_poly_cost(tmp_path, capsys):
+def test_poly_cost(tmp_path, stores, capsys):
     site = admitted(tmp_path, files_of() | {"desk.poly": text_of(when="conf < 0.8 or failed")})
+    stores.set_in(site.root)
     with site.load(clock=last_moment("2026-01-31")) as rt:
         rt.provide("small", Recorded([reply(), OSError()]))
         for id in "ab":

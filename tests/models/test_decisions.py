@@ -14,6 +14,9 @@ from polynb.trust.errors import Refusal
 from tests.journal.conftest import Copy
 from tests.models.desk import ANSWERED, COST, FAILED, POINTS, RESERVATION, Desk, policy, reply, text_of
 from tests.support.running import LEDGER, RINGS
+from tests.support.stores import no_store, on_both
+
+pytestmark = on_both
 
 FIT = Calibration("", "", 1, "", tuple(map(tuple, POINTS)))
 TRI = t.Union("Tri", tuple(map(t.Constructor, ("True", "False", "Unknown"))))
@@ -128,6 +131,7 @@ def test_a_bad_reply_fails_once_and_leaves_no_text(given, reason, spent, caplog)
     desk.assert_sound()
 
 
+@no_store
 def test_calibration_is_a_staircase():
     assert [calibrated(FIT, raw) for raw in (0, 599, 600, 899, 900, 1000)] == [0, 50, 450, 450, 800, 950]
     assert calibrated(Calibration("", "", 1, "", ((500, 400),)), 499) == 0
@@ -144,6 +148,7 @@ def test_calibration_is_a_staircase():
         (None, None, "Unknown"),
     ],
 )
+@no_store
 def test_a_band(true, calibration, answer):
     assert weigh(TRI, "True", true and {"True": true}, calibration, (300, 700)).answer == answer
 
@@ -252,8 +257,8 @@ def test_a_person_approves_a_routed_decision_once():
         ('"then":"answered"', '"then":"answered"', '"then":"exhausted"', "verify", "PL9003"),
     ],
 )
-def test_a_false_history_is_found(tmp_path, holding, old, new, audit, said):
-    copy = Copy(tmp_path / "store.sqlite")
+def test_a_false_history_is_found(address, holding, old, new, audit, said):
+    copy = Copy(address)
     with routed("conf < 0.8", [DOUBTFUL], [reply()], store=copy.address) as desk:
         desk.ask()
     copy.rewrite("t", holding, old, new)

@@ -11,6 +11,9 @@ from polynb.adapters.providers.openai_compatible import OpenAICompatible
 from polynb.adapters.standins.server import Answer, StandIn
 from polynb.runtime.models.questions import Question
 from tests.models.desk import ANSWERED, COST, FAILED, RESERVATION, Desk, text_of
+from tests.support.stores import no_store, on_both
+
+pytestmark = on_both
 
 KEY, BODY = "key-MARKER", 'body-MARKER "}, "answer": "B"'
 SPAM = '{"answer": "A"}'
@@ -111,6 +114,7 @@ def test_a_decision_that_the_instructions_lack_is_named(server, caplog, key, war
     assert caplog.text.count("has no instructions for `sort`") == warnings
 
 
+@no_store
 def test_settings_that_could_not_be_sent_are_refused_at_once(server):
     for name, value in [("extra_body", {"a": {1}}), ("extra_body", ["ab"]), ("instructions", {"sort": ["a"]})]:
         with pytest.raises(TypeError, match=name):
@@ -134,6 +138,7 @@ def test_a_server_that_is_down(server):
     assert asked(server) == (FAILED, "unreachable", 0, 0)
 
 
+@no_store
 def test_a_request_cannot_be_widened(server):
     with pytest.raises(ValueError, match="cannot set max_tokens"):
         server.provider(extra_body={"max_tokens": 10**6})
@@ -149,6 +154,7 @@ def test_a_request_cannot_be_widened(server):
     ],
     ids=["normalised", "joined to a quote", "no rival listed", "a number"],
 )
+@no_store
 def test_confidence_comes_from_logprobs(answers, tokens, shares):
     with OpenAIServer() as server:
         server.answer_with(200, server.body("".join(each["token"] for each in tokens), tokens=tokens))
@@ -156,6 +162,7 @@ def test_confidence_comes_from_logprobs(answers, tokens, shares):
     assert reply["distribution"] == pytest.approx(shares)
 
 
+@no_store
 def test_a_record_that_cites_with_a_stated_confidence():
     items, answers = {"rows": [{"id": "o-1"}, {"id": "o-2"}]}, {"amount": range(501), "urgent": (True, False)}
     said = {"amount": 40, "urgent": "B", "amount-confidence": 90, "urgent-confidence": 60, "cited-items": [2]}

@@ -5,6 +5,9 @@ import pytest
 from polynb import Program
 from polynb.adapters.providers.recorded import Recorded
 from tests.models.desk import ANSWERED, FAILED, files_of, reply, text_of
+from tests.support.stores import sqlite_only
+
+pytestmark = sqlite_only("the simulator keeps its store in memory")
 
 
 def program_of(folder, text):

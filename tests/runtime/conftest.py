@@ -1,11 +1,8 @@
 import pytest
 
-
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "store.sqlite"
+from tests.support.databases import path_of
 
 
 @pytest.fixture
-def address(path):
-    return f"sqlite:{path}"
+def path(address):
+    return path_of(address)

@@ -70,7 +70,7 @@ policy oversight {
 """
 
 
-def desk(store="memory", text=WORKS, **options):
+def desk(store=None, text=WORKS, **options):
     """With the instance `d`. `calls` is the target's own record."""
     rig = Rig(text, store=store, **options)
     rig.calls = []

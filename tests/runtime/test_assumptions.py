@@ -17,6 +17,9 @@ from tests.runtime.test_effects import POLICY, paying
 from tests.support.compiling import model_of
 from tests.support.known_answers import ROOT
 from tests.support.running import Rig
+from tests.support.stores import no_store, on_both
+
+pytestmark = on_both
 
 JUDGE = """
 module court
@@ -37,6 +40,7 @@ service machine Judge {
 """
 
 
+@no_store
 def test_the_manual_names_real_tests_for_each_assumption():
     rows = re.findall(r"^\| (K\d+) \|.*\|(.*)\|$", (ROOT / "docs/runtime.md").read_text(encoding="utf-8"), re.MULTILINE)
     sources = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "tests/runtime").glob("test_*.py"))
@@ -45,6 +49,7 @@ def test_the_manual_names_real_tests_for_each_assumption():
     assert [test for tests in named.values() for test in tests if f"def {test}(" not in sources] == []
 
 
+@no_store
 def test_the_outbox_machine_checks_clean():
     found = {}
     for attempts, compilation in outboxes(model_of(WORKS)).items():

@@ -1,7 +1,6 @@
 """A crash at each named point, and another while recovering from it."""
 
 from functools import cache
-from itertools import count
 
 import pytest
 
@@ -9,6 +8,9 @@ from polynb.runtime.clock import ManualClock
 from polynb.runtime.crashes import CRASH_POINTS
 from tests.runtime.programs import WORKS, actions, assert_sound, drain
 from tests.support.running import Rig
+from tests.support.stores import on_both
+
+pytestmark = on_both
 
 # The machine, its one dispatch, and the steps that must follow in each instance.
 STORIES = {
@@ -62,13 +64,18 @@ class World:
 
 
 @cache
-def plans(story):
-    """A crash at each point. After one that leaves an attempt open, a second at each point of the next life."""
-    found = []
-    for first, point in enumerate(World(story, "memory").lives[0]):
-        found.append((first,))
+def plans(story, thorough):
+    """A crash at each point. After one that leaves an attempt open, a second at each point of the next life.
+
+    Unless `thorough`, it leaves out the points that the story meets again, and most second crashes.
+    """
+    found, points = [], World(story, "memory").lives[0]
+    for first, point in enumerate(points):
+        if thorough or point not in points[:first]:
+            found.append((first,))
         if point == "after-handler":
-            found += [(first, second) for second in range(4, 11 if story == "keyed" else 6)]
+            seconds = range(4, 11 if story == "keyed" else 6)
+            found += [(first, second) for second in (seconds if thorough else seconds[-1:])]
     return found
 
 
@@ -87,11 +94,11 @@ def check(story, world):
     assert_sound(rig)
 
 
-def test_a_crash_at_any_point_loses_nothing_and_repeats_nothing(tmp_path):
-    reached, number = set(), count()
+def test_a_crash_at_any_point_loses_nothing_and_repeats_nothing(stores):
+    reached = set()
     for story in STORIES:
-        for plan in plans(story):
-            world = World(story, f"sqlite:{tmp_path}/{next(number)}", plan)
+        for plan in plans(story, thorough=stores.kind == "sqlite"):
+            world = World(story, stores.fresh(), plan)
             assert len(world.crashed) == len(plan), (story, plan)
             try:
                 check(story, world)
@@ -100,6 +107,7 @@ def test_a_crash_at_any_point_loses_nothing_and_repeats_nothing(tmp_path):
                 raise
             finally:
                 world.rig.close()
+                stores.recycle()
             reached.update(world.crashed)
     assert reached == set(CRASH_POINTS)
 

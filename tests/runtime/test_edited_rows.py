@@ -1,7 +1,8 @@
 """Work moves only as the journal has it, and a damaged row is named."""
 
-import sqlite3
-from contextlib import closing
+import json
+from functools import reduce
+from operator import getitem
 
 import pytest
 
@@ -9,6 +10,7 @@ from polynb.runtime.errors import StoreError
 from polynb.runtime.journal import replay, trusting
 from polynb.trust.errors import Refusal
 from tests.runtime.programs import WORKS, actions, assert_sound, desk
+from tests.support.databases import sql
 from tests.support.running import LEDGER, RINGS
 
 PAYING = (
@@ -18,14 +20,14 @@ PAYING = (
 )
 
 
-def sql(path, statement, *values):
-    with closing(sqlite3.connect(path)) as connection, connection:
-        return connection.execute(statement, values).fetchall()
-
-
-def edit(path, table, *changes):
+def edit(address, table, *changes):
+    """Sets parts of the body of the table's one row."""
+    [(text,)] = sql(address, f"select body from {table}")
+    body = json.loads(text)
     for place, value in changes:
-        sql(path, f"update {table} set body = json_set(body, ?, json(?))", place, value)
+        *outer, last = place.split(".")[1:]
+        reduce(getitem, outer, body)[last] = json.loads(value)
+    sql(address, f"update {table} set body = ?", json.dumps(body, separators=(",", ":")))
 
 
 def replayed(rig):
@@ -52,49 +54,49 @@ def blocked(rig):
         ("$.id", '"other"', "another intent's"),
     ],
 )
-def test_an_edited_intent_is_blocked_by_name_and_runs_once_mended(address, path, moves, place, value, said):
+def test_an_edited_intent_is_blocked_by_name_and_runs_once_mended(address, moves, place, value, said):
     with desk(address, PAYING) as rig:
         rig.dispatch("d", "Pay", {"sum": 1})
         rig.run_until_idle(max_moves=moves)
-        [(id_, sound)] = sql(path, "select id, body from poly_intents")
-        edit(path, "poly_intents", (place, value))
+        [(id_, sound)] = sql(address, "select id, body from poly_intents")
+        edit(address, "poly_intents", (place, value))
         text = blocked(rig)
         assert (said in text, id_ in text, "poly_intents" in text, rig.calls) == (True, True, True, [])
-        sql(path, "update poly_intents set body = ?", sound)
+        sql(address, "update poly_intents set body = ?", sound)
         rig.clock.advance(60_000)
         assert (rig.run_until_idle(), len(rig.calls)) == ([], 1)
         assert_sound(rig)
 
 
 @pytest.mark.parametrize(("place", "value"), [("$.life.phase", '"Allowed"'), ("$.life.approved", "true")])
-def test_an_escalation_is_not_lifted_by_editing_its_row(address, path, place, value):
+def test_an_escalation_is_not_lifted_by_editing_its_row(address, place, value):
     with desk(address) as rig:
         rig.dispatch("d", "Wire")
         rig.run_until_idle()
-        edit(path, "poly_intents", (place, value), ("$.due_at", "0"), ("$.escalation", "null"))
-        sql(path, "update poly_intents set due_at = 0, escalation = null")
+        edit(address, "poly_intents", (place, value), ("$.due_at", "0"), ("$.escalation", "null"))
+        sql(address, "update poly_intents set due_at = 0, escalation = null")
         assert "does not match the journal" in blocked(rig)
         assert rig.calls == []
 
 
-def test_an_edited_escalation_is_neither_shown_nor_approved(address, path):
+def test_an_edited_escalation_is_neither_shown_nor_approved(address):
     with desk(address) as rig:
         rig.dispatch("d", "Wire")
         rig.run_until_idle()
         approval = rig.approval()
-        edit(path, "poly_intents", ("$.data.sum", "1"))
+        edit(address, "poly_intents", ("$.data.sum", "1"))
         assert rig.escalations() == []
         with pytest.raises(Refusal, match="its payload differs"):
             rig.approve(approval)
 
 
-def test_a_row_that_is_put_back_does_not_run_again(address, path):
+def test_a_row_that_is_put_back_does_not_run_again(address):
     with desk(address) as rig:
         rig.dispatch("d", "Ring")
         rig.run_until_idle(max_moves=1)
-        [row] = sql(path, "select * from poly_intents")
+        [row] = sql(address, "select * from poly_intents")
         rig.run_until_idle()
-        sql(path, f"insert into poly_intents values ({', '.join('?' * len(row))})", *row)
+        sql(address, f"insert into poly_intents values ({', '.join('?' * len(row))})", *row)
         assert "it has ended already" in blocked(rig)
         assert len(rig.calls) == 1
 
@@ -110,10 +112,10 @@ def test_a_row_that_is_put_back_does_not_run_again(address, path):
         ("poly_intents", "$.to", '"e"', "receiver"),
     ],
 )
-def test_an_edited_timer_or_message_is_blocked(address, path, table, place, value, said):
+def test_an_edited_timer_or_message_is_blocked(address, table, place, value, said):
     with desk(address) as rig:
         rig.dispatch("d", *(["Later"] if table == "poly_timers" else ["Tell", {"to": "d"}]))
-        edit(path, table, (place, value))
+        edit(address, table, (place, value))
         rig.clock.advance(5000)
         assert said in (text := blocked(rig))
         assert (table in text, len(actions(rig))) == (True, 1)
@@ -130,23 +132,23 @@ def test_an_edited_timer_or_message_is_blocked(address, path, table, place, valu
         ("poly_runs", "ties = '1'"),
     ],
 )
-def test_replay_names_a_damaged_row(address, path, table, change):
+def test_replay_names_a_damaged_row(address, table, change):
     with desk(address) as rig:
         rig.dispatch("d", "Wire")
         rig.dispatch("d", "Later")
         rig.run_until_idle()
-        sql(path, f"update {table} set {change}")
+        sql(address, f"update {table} set {change}")
         assert f" in {table} " in replayed(rig)
 
 
-def test_a_damaged_gate_or_state_is_named_where_it_is_met(address, path):
+def test_a_damaged_gate_or_state_is_named_where_it_is_met(address):
     with desk(address) as rig:
         rig.dispatch("d", "Ring")
         rig.run_until_idle()
         rig.dispatch("d", "Ring")
-        sql(path, "update poly_gates set trackers = '['")
+        sql(address, "update poly_gates set trackers = '['")
         assert "the row 'works' in poly_gates" in blocked(rig)
         for state in ("{}", "[]", '{"n": "x", "note": null, "paid": false}'):
-            sql(path, "update poly_runs set state = ?", state)
+            sql(address, "update poly_runs set state = ?", state)
             with pytest.raises(StoreError, match="the row 'd' in poly_runs is damaged"):
                 rig.dispatch("d", "Count")

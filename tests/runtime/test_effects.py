@@ -5,6 +5,9 @@ import pytest
 from polynb.runtime.errors import PermanentError, RefusedDispatch
 from polynb.trust.errors import Refusal
 from tests.support.running import AGENT, Rig
+from tests.support.stores import on_both
+
+pytestmark = on_both
 
 SHOP = """
 module shop

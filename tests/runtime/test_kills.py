@@ -18,7 +18,6 @@ from polynb.trust.founding import init
 from tests.runtime import victim
 from tests.support.known_answers import ROOT
 
-ROUNDS = int(os.environ.get("POLY_KILLS", "5"))
 TILL = """
 module till
 service machine Desk {
@@ -112,18 +111,20 @@ def check_effects(folder, events):
     }
 
 
-def test_no_kill_loses_an_acknowledged_step_or_repeats_one(tmp_path):
+def test_no_kill_loses_an_acknowledged_step_or_repeats_one(tmp_path, stores):
     project, dice = tmp_path / "project", random.Random(0)
+    rounds = int(os.environ.get("POLY_KILLS", stores.pick(sqlite=5, postgres=3)))
     init(project, tmp_path / "anchor")
+    stores.set_in(project, stores.unmade())
     (project / "till.poly").write_text(TILL, encoding="utf-8")
     assert admit(project, anchor=tmp_path / "anchor").obstacles == ()
-    for round_ in range(ROUNDS):
+    for round_ in range(rounds):
         kill_once(tmp_path, round_, dice)
-    with victim.loaded(tmp_path, ROUNDS) as runtime:
+    with victim.loaded(tmp_path, rounds) as runtime:
         while runtime.run_until_idle():
             time.sleep(0.05)
         events = journal(runtime)
-        figures = {"kills": ROUNDS, "acknowledged steps": check_steps(tmp_path, runtime, events)}
+        figures = {"kills": rounds, "acknowledged steps": check_steps(tmp_path, runtime, events)}
         assert journal(runtime) == events
     figures |= check_effects(tmp_path, events) | {"events": len(events)}
     print(figures)

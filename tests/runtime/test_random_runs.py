@@ -11,6 +11,9 @@ from polynb.runtime.build import Build, Running
 from tests.generated.programs import program_from_seed
 from tests.generated.talking import talking_program
 from tests.runtime.lockstep import walks
+from tests.support.stores import on_both
+
+pytestmark = on_both
 
 FAMILY, TIMERS, CHANNEL = ((talking_program, seed) for seed in (1, 2, 17))
 ESCAPING = program_from_seed, 17
@@ -24,13 +27,18 @@ def prepared(make, seed):
     return list(walks(make(seed)))
 
 
-def walked(program):
-    dice = Random(0)
-    return sum((walk.run(dice) for walk in prepared(*program) for _ in range(3)), Counter())
+def walked(program, stores, times=3):
+    dice, met = Random(0), Counter()
+    for walk in prepared(*program):
+        for _ in range(times):
+            met += walk.run(dice)
+            stores.recycle()
+    return met
 
 
-def test_random_runs_reach_only_states_that_the_checker_found():
-    assert MET - sum(map(walked, PROGRAMS), Counter()).keys() == set()
+def test_random_runs_reach_only_states_that_the_checker_found(stores):
+    times = stores.pick(sqlite=3, postgres=1)
+    assert MET - sum((walked(each, stores, times) for each in PROGRAMS), Counter()).keys() == set()
 
 
 @pytest.mark.parametrize(
@@ -43,8 +51,8 @@ def test_random_runs_reach_only_states_that_the_checker_found():
         (CHANNEL, Build, "relayed", lambda *_: None),
     ],
 )
-def test_a_faulty_runtime_is_caught(monkeypatch, program, owner, name, faulty):
+def test_a_faulty_runtime_is_caught(monkeypatch, stores, program, owner, name, faulty):
     prepared(*program)
     monkeypatch.setattr(owner, name, faulty)
     with pytest.raises(AssertionError):
-        walked(program)
+        walked(program, stores)

@@ -8,6 +8,9 @@ from polynb.runtime.events import Event
 from polynb.trust import records
 from polynb.trust.digests import digest
 from tests.support.running import AGENT, PERSON, Rig
+from tests.support.stores import on_both
+
+pytestmark = on_both
 
 COUNTER = """
 module tally

@@ -19,8 +19,12 @@ from polynb.runtime.journal import replay, trusting
 from polynb.runtime.store import Store
 from polynb.trust.errors import Refusal
 from tests.runtime.programs import WORKS, actions, assert_sound, desk, drain
+from tests.support.databases import held_by_a_writer, no_room_for, path_of
 from tests.support.known_answers import ROOT
 from tests.support.running import Rig
+from tests.support.stores import on_both, sqlite_only
+
+pytestmark = on_both
 
 
 def sql(rig, statement):
@@ -28,6 +32,7 @@ def sql(rig, statement):
         connection.exec_driver_sql(statement)
 
 
+@sqlite_only("it is about the file")
 def test_a_file_store_syncs_each_commit(address, path):
     desk(address).close()
     with closing(sqlite3.connect(path)) as other:
@@ -50,6 +55,7 @@ def test_a_file_store_syncs_each_commit(address, path):
     ],
     ids=range(6),
 )
+@sqlite_only("it is about the file")
 def test_a_bad_address_is_explained(tmp_path, given, complaint):
     (tmp_path / "text").write_text("some notes\n" * 100)
     with pytest.raises(StoreError, match=complaint):
@@ -57,6 +63,7 @@ def test_a_bad_address_is_explained(tmp_path, given, complaint):
     assert (tmp_path / "text").read_text() == "some notes\n" * 100
 
 
+@sqlite_only("it is about the file")
 def test_a_damaged_schema_is_explained(address, path):
     desk(address).close()
     path.write_bytes(path.read_bytes().replace(b"CREATE TABLE poly_runs", b"CREATE \xffABLE poly_runs"))
@@ -70,10 +77,9 @@ def test_a_later_format_is_refused(address):
         Store(address)
 
 
-def test_a_busy_store_takes_no_half_step_and_works_again(address, path):
+def test_a_busy_store_takes_no_half_step_and_works_again(address):
     rig = desk(Store(address, busy_timeout_ms=30))
-    with closing(sqlite3.connect(path)) as other, ThreadPoolExecutor(4) as pool:
-        other.execute("BEGIN IMMEDIATE")
+    with held_by_a_writer(address), ThreadPoolExecutor(4) as pool:
         for waiting in [pool.submit(rig.dispatch, "d", "Pay", action_id=str(each)) for each in range(4)]:
             with pytest.raises(StoreError, match=r"it is busy.*nothing was committed"):
                 waiting.result()
@@ -84,16 +90,16 @@ def test_a_busy_store_takes_no_half_step_and_works_again(address, path):
 
 
 @contextmanager
-def no_more_pages(rig, path):
+def no_more_pages(rig, address):
     sql(rig, "PRAGMA max_page_count=1")  # SQLite takes this to mean the present size
     yield
     sql(rig, "PRAGMA max_page_count=1000000")
 
 
 @contextmanager
-def no_larger_files(rig, path):
+def no_larger_files(rig, address):
     limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (os.path.getsize(f"{path}-wal") + 50_000, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (os.path.getsize(f"{path_of(address)}-wal") + 50_000, limits[1]))
     try:
         yield
     finally:
@@ -101,10 +107,18 @@ def no_larger_files(rig, path):
         signal.signal(signal.SIGXFSZ, handler)
 
 
-@pytest.mark.parametrize("full", [no_more_pages, no_larger_files])
-def test_a_full_disk_takes_no_half_step_and_works_again(address, path, full):
+def no_more_events(rig, address):
+    return no_room_for(address, "new.seq > 5")
+
+
+@pytest.mark.parametrize(
+    ("stores", "full"),
+    [("sqlite", no_more_pages), ("sqlite", no_larger_files), ("postgres", no_more_events)],
+    indirect=["stores"],
+)
+def test_a_full_disk_takes_no_half_step_and_works_again(address, full):
     rig, taken = desk(address), []
-    with full(rig, path), pytest.raises(StoreError, match="is full; nothing was committed"):
+    with full(rig, address), pytest.raises(StoreError, match="is full; nothing was committed"):
         taken.extend(rig.dispatch("d", "Pay", action_id=str(each)) for each in range(100))
     assert len(actions(rig)) == len(rig.rows("intents")) == rig.instances()[0].seq == len(taken)
     assert rig.dispatch("d", "Pay", action_id=str(len(taken))).seq == len(taken) + 1
@@ -113,15 +127,16 @@ def test_a_full_disk_takes_no_half_step_and_works_again(address, path, full):
     assert_sound(rig)
 
 
+@sqlite_only("a store in memory lives in its connection")
 def test_ctrl_c_inside_a_statement_keeps_a_store_in_memory():
     def interrupt(*_):
         raise KeyboardInterrupt
 
     rig = desk()
-    event.listen(rig.kernel.store._engine, "do_execute", interrupt)
+    event.listen(rig.kernel.store._database.engine, "do_execute", interrupt)
     with pytest.raises(KeyboardInterrupt):
         rig.dispatch("d", "Pay")
-    event.remove(rig.kernel.store._engine, "do_execute", interrupt)
+    event.remove(rig.kernel.store._database.engine, "do_execute", interrupt)
     assert rig.dispatch("d", "Count").seq == 1
 
 
@@ -147,8 +162,9 @@ for each in range(100):
 """
 
 
-def test_processes_that_dispatch_to_one_instance_lose_no_update(address):
+def test_processes_that_dispatch_to_one_instance_lose_no_update(stores):
     """All three race to make the store, too. Two of them send the same ids."""
+    address = stores.unmade()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "cwd": ROOT}
     children = [subprocess.Popen([sys.executable, "-c", COUNTING, address, name], **pipes) for name in "aab"]
     for child in children:
@@ -248,6 +264,7 @@ def sqlite_steps(rig, call):
     return len(counted)
 
 
+@sqlite_only("it counts the instructions of SQLite")
 def test_no_call_scans_the_journal_or_the_work_that_waits():
     def costs(size):
         rig = Rig(WORKS)

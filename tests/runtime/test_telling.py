@@ -1,5 +1,8 @@
 from polynb.runtime.newest import Admitted
 from tests.runtime.programs import desk
+from tests.support.stores import on_both
+
+pytestmark = on_both
 
 
 def test_a_dead_letter_is_logged_once_it_is_committed(caplog):

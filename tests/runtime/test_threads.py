@@ -13,6 +13,9 @@ from polynb.runtime.errors import RefusedDispatch, StoreError
 from polynb.trust.errors import Refusal
 from tests.runtime.programs import actions, assert_sound, desk, drain
 from tests.support.running import AGENT
+from tests.support.stores import on_both, sqlite_only
+
+pytestmark = on_both
 
 
 def until(condition):
@@ -53,11 +56,13 @@ def in_one_group(rig, dispatches):
     return waiting, len(commits) - 1
 
 
+@sqlite_only("on PostgreSQL each thread has a connection, and commits alone")
 def test_threads_that_wait_together_share_one_commit():
     waiting, commits = in_one_group(desk(), [["Count"]] * 6)
     assert (sorted(each.result().seq for each in waiting), commits) == ([2, 3, 4, 5, 6, 7], 1)
 
 
+@sqlite_only("on PostgreSQL each thread has a connection, and commits alone")
 def test_a_failure_in_a_group_touches_no_other_step(address):
     rig = desk(address)
     with rig.kernel.store.transaction() as connection:

@@ -8,6 +8,9 @@ from polynb.runtime.claims import Verified
 from polynb.runtime.crashes import Commit
 from polynb.runtime.errors import RefusedDispatch
 from tests.sources.desk import desk
+from tests.support.stores import on_both
+
+pytestmark = on_both
 
 HOUR = 3_600_000
 ANA = {"user": "ana", "role": "member"}

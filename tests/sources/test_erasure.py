@@ -1,10 +1,9 @@
 import random
-import sqlite3
-from contextlib import closing
 
 import pytest
 
 import polynb
+from polynb.cli import main
 from polynb.runtime import content
 from polynb.runtime.sources.erasure import forget_subject
 from polynb.runtime.store import Store
@@ -12,7 +11,11 @@ from polynb.trust import records
 from polynb.trust.errors import Refusal
 from tests.sources.desk import DESK, Shelf, Watched, desk
 from tests.support.command import json_report, poly
+from tests.support.databases import kept_in, other_connection
 from tests.support.running import AGENT, PERSON
+from tests.support.stores import on_both, sqlite_only
+
+pytestmark = on_both
 
 ROWS = [("o1", "ana", "ANA-MARKER"), ("o2", "bo", "BO-MARKER")]
 
@@ -21,12 +24,8 @@ def signed(subject="ana", signer=PERSON, at="today", kind="forget", anchor=None)
     return records.sign(kind, forget_subject(anchor, subject), signer, at)
 
 
-def on_disk(folder):
-    return b"".join(file.read_bytes() for file in folder.iterdir())
-
-
-def test_forgetting_leaves_no_byte_of_a_subject_or_of_what_was_derived(tmp_path):
-    rig = desk(rows=ROWS, store=f"sqlite:{tmp_path / 'store'}")
+def test_forgetting_leaves_no_byte_of_a_subject_or_of_what_was_derived(stores, address):
+    rig = desk(rows=ROWS, store=address)
     rig.do("Render", rows=rig.get("Look", who="ana"))
     letter = rig.data("Rendered")["text"]
     rig.do("Render", rows=rig.get("LookAll"))
@@ -41,11 +40,11 @@ def test_forgetting_leaves_no_byte_of_a_subject_or_of_what_was_derived(tmp_path)
     kept = rig.get("Look", who="bo")
     with rig.kernel.store.transaction() as connection:
         content.put_address(connection, "keyed", "ANA-MARKER@example.com", about=["ana"])
-    assert b"ANA-MARKER" in on_disk(tmp_path)
+    assert b"ANA-MARKER" in kept_in(address)
     assert not rig.audited().forgotten
 
-    assert tuple(rig.forget(signed())) == (9, 2, ["desk.orders"], [], True)
-    assert b"ANA-MARKER" not in on_disk(tmp_path)
+    assert tuple(rig.forget(signed())) == (9, 2, ["desk.orders"], [], stores.kind == "sqlite")
+    assert b"ANA-MARKER" not in kept_in(address)
     assert (rig.items(kept)[0]["body"], rig.shelf.forgotten) == ("BO-MARKER", ["ana"])
     assert rig.dispatch("Desk", "Post", {"text": letter}).reject_reason == "content-missing"
     assert rig.get("Recall", who="ana")["count"] == 0
@@ -71,26 +70,28 @@ def test_an_answer_that_no_step_reads_is_erased_too():
     assert rig.body(answer) is None
 
 
-def test_no_stale_copy_stays_in_a_page_that_was_split(tmp_path):
+@sqlite_only("only its file can be scrubbed")
+def test_no_stale_copy_stays_in_a_page_that_was_split(address):
     """With this seed, `secure_delete` alone leaves copies in the unused parts of pages."""
-    rig, dice = desk(store=f"sqlite:{tmp_path / 'store'}"), random.Random(3)
+    rig, dice = desk(store=address), random.Random(3)
     with rig.kernel.store.transaction() as connection:
         for _ in range(1500):
             who = dice.choice(["ana", "bo"])
             body = f"{who.upper()}-MARKER" * dice.randrange(1, 30) + "." * dice.randrange(20)
             content.put_body(connection, body, content.Taint(1, "member", (who, f"{who}-{dice.random()}")))
     rig.forget(signed())
-    assert [marker in on_disk(tmp_path) for marker in (b"ANA-MARKER", b"BO-MARKER")] == [False, True]
+    assert [marker in kept_in(address) for marker in (b"ANA-MARKER", b"BO-MARKER")] == [False, True]
 
 
-def test_a_reader_in_the_way_of_scrubbing_is_reported(tmp_path):
-    rig = desk(rows=ROWS, store=Store(f"sqlite:{tmp_path / 'store'}", busy_timeout_ms=20))
+@sqlite_only("only its file can be scrubbed")
+def test_a_reader_in_the_way_of_scrubbing_is_reported(address):
+    rig = desk(rows=ROWS, store=Store(address, busy_timeout_ms=20))
     rig.get("Look", who="ana")
-    with closing(sqlite3.connect(tmp_path / "store")) as reader:
+    with other_connection(address) as reader:
         reader.execute("begin").execute("select * from poly_bodies").fetchall()
         assert not rig.forget(signed()).scrubbed
     assert rig.forget(signed(at="later"), subject="ana").scrubbed
-    assert b"ANA-MARKER" not in on_disk(tmp_path)
+    assert b"ANA-MARKER" not in kept_in(address)
 
 
 @pytest.mark.parametrize(
@@ -186,18 +187,19 @@ machine Diary {
 """
 
 
-def test_the_command_forgets_beside_a_running_host(tmp_path, monkeypatch):
+def test_the_command_forgets_beside_a_running_host(tmp_path, stores, address, monkeypatch):
     root = tmp_path / "project"
     root.mkdir()
     (root / "diary.poly").write_text(DIARY)
     monkeypatch.setenv("POLY_HOME", str(tmp_path / "home"))
-    assert [poly(*command, cwd=root).returncode for command in (["init", "."], ["admit"])] == [0, 0]
+    assert [main(["init", str(root)]), main(["admit", "--project", str(root)])] == [0, 0]
+    stores.set_in(root, address)
     with polynb.load(project=root) as host:
         host.dispatch(host.create("Diary").id, "Keep", {"who": "ana", "text": host.put_content("ANA-MARKER")})
         assert host.run_until_idle() == []
         said = json_report(poly("forget", "ana", "--json", cwd=root))
-        assert (said["bodies"], said["memories"], said["scrubbed"]) == (1, 1, True)
+        assert (said["bodies"], said["memories"], said["scrubbed"]) == (1, 1, stores.kind == "sqlite")
         assert said["record"]["subject"] == forget_subject(host.certificate.anchor, "ana") != signed().subject
-        assert not any(b"ANA-MARKER" in file.read_bytes() for file in (root / ".poly").glob("store*"))
+        assert b"ANA-MARKER" not in kept_in(address)
     assert polynb.verify_journal(project=root).faults == polynb.replay(project=root).faults == ()
     assert len(polynb.replay(project=root).forgotten) == 1

@@ -13,6 +13,9 @@ from polynb.runtime.endings import Returned
 from polynb.runtime.models.calls import all_calls, performer_key
 from tests.sources.desk import Shelf, Watched, desk
 from tests.support.edits import edited
+from tests.support.stores import on_both
+
+pytestmark = on_both
 
 CASES = Path(__file__).parent.parent / "cases"
 ASK, ASK_FOR_ANA = [("Ask", {})], [("Ask", {"who": "ana"})]

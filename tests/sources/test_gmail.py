@@ -13,6 +13,9 @@ from polynb.runtime.errors import PermanentError
 from polynb.runtime.sources.protocol import Key, SourceUnavailable
 from polynb.trust.errors import Refusal
 from tests.sources.desk import Watched
+from tests.support.stores import no_store, on_both
+
+pytestmark = on_both
 
 INBOX = """
 module inbox
@@ -253,6 +256,7 @@ def test_a_sync_raises_only_the_two_errors_that_it_promises(rig, caplog):
 @pytest.mark.parametrize(
     ("name", "value"), [("base_url", "localhost:80"), ("base_url", None), ("timeout", "5"), ("timeout", 0)]
 )
+@no_store
 def test_a_setting_that_could_never_work_is_refused_at_once(name, value):
     with pytest.raises(ValueError, match=name):
         GmailSource(**{name: value})

@@ -11,6 +11,9 @@ from polynb.runtime.sources.protocol import Key, SourceUnavailable
 from polynb.trust.errors import Refusal
 from tests.sources.desk import desk
 from tests.sources.test_erasure import signed
+from tests.support.stores import no_store, on_both, sqlite_only
+
+pytestmark = on_both
 
 TABLE = 'or"ders; drop table x; %s $1'
 COLUMNS = {"owner": "who %s", "body": "note", "as_of": "placed", "envelope": "email", "keys": {"order": "id"}}
@@ -62,6 +65,7 @@ def test_a_forget_reaches_the_table(shop, on_forget, left):
     assert [rig.get("Look", who=who)["count"] for who in ("ana", "bo")] == [left, 1]
 
 
+@sqlite_only("it stops the server, which would take the store with it")
 def test_a_wrong_name_is_permanent_and_a_stopped_server_is_retried(shop, postgres):
     with pytest.raises(PermanentError, match="UndefinedColumn"):
         PostgresSource(shop, TABLE).retrieve(None, Key("nothing", "1"), 1)
@@ -110,6 +114,7 @@ def test_the_log_names_a_wrong_setting(shop, caplog):
 
 
 @pytest.mark.parametrize("dsn", [None, "MARKER", "mysql://ana:MARKER@127.0.0.1/shop"])
+@no_store
 def test_what_is_no_dsn_is_refused_and_not_quoted(dsn):
     with pytest.raises(ValueError, match="dsn must be") as refused:
         PostgresSource(dsn, "orders")

@@ -6,6 +6,9 @@ import pytest
 from polynb.runtime.errors import PermanentError
 from polynb.trust.errors import Refusal
 from tests.sources.desk import DESK, Shelf, Watched, desk
+from tests.support.stores import on_both
+
+pytestmark = on_both
 
 ITEM = {"id": "o1", "owner": "ana", "as_of": 5, "keys": {}}
 
@@ -88,12 +91,11 @@ def test_an_adapter_of_the_wrong_kind_is_refused():
         rig.connect_source("order", rig.shelf)
 
 
-def test_a_memory_needs_no_adapter_and_outlives_the_process(tmp_path):
-    store = f"sqlite:{tmp_path / 'store'}"
-    with desk(store=store) as rig:
+def test_a_memory_needs_no_adapter_and_outlives_the_process(address):
+    with desk(store=address) as rig:
         for who, text, topic in [("ana", "1", "tea"), ("ana", "2", "te"), ("bo", "3", "tea"), ("ana", "4", None)]:
             assert rig.do("Keep", who=who, text=rig.put_content(text), topic=topic) == "allow"
-    with desk(store=store) as rig:
+    with desk(store=address) as rig:
         rows = rig.get("Recall", who="ana")
         assert [(each["body"], each["provenance"]) for each in rig.items(rows)] == [("4", "derived"), ("2", "derived")]
         assert [each["body"] for each in rig.items(rig.get("RecallOn", who="ana", about="tea"))] == ["1"]

@@ -17,6 +17,7 @@ from polynb.trust import records
 from polynb.trust.digests import digest
 from polynb.trust.keys import Signer
 from tests.support.compiling import compiled, model_of
+from tests.support.stores import scratch
 
 PERSON, AGENT, LEDGER = map(Signer.fresh, ("person-1", "agent-1", "ledger-1"))
 RINGS = records.Rings(
@@ -32,9 +33,9 @@ def build_of(*texts):
 
 
 class Rig(Runtime):
-    def __init__(self, *texts, store="memory", clock=None, **options):
+    def __init__(self, *texts, store=None, clock=None, **options):
         self.clock = clock or ManualClock(1_000_000)
-        store = Store(store) if isinstance(store, str) else store
+        store = store if isinstance(store, Store) else Store(store or scratch())
         build = texts[0] if isinstance(texts[0], Build) else build_of(*texts)
         self.kernel = Kernel(build, store, clock=self.clock, rings=RINGS)
         super().__init__(self.kernel, **{"signer": LEDGER} | options)
