@@ -9,6 +9,7 @@ from typing import NamedTuple
 from polynb.runtime.errors import StoreError
 from polynb.runtime.store import Store
 from polynb.runtime.waiting import Escalation, all_escalations
+from polynb.trust.addresses import address_of
 from polynb.trust.errors import Refusal
 from polynb.trust.files import file_stem, json_bytes, replace_file
 from polynb.trust.home import Folder
@@ -33,10 +34,8 @@ def waiting(manifest: Manifest, db: str | None = None) -> list[Escalation]:
     address = db or manifest.run.store or "memory"
     if address in ("memory", "sqlite::memory:"):
         raise Refusal(f"{MANIFEST} has no `run.store` that outlives its process; name a store with --db")
-    if not address.startswith(("sqlite:", "postgres")):
-        address = f"sqlite:{address}"
     try:
-        with closing(Store(address, read_only=True)) as store:
+        with closing(Store(address_of(address), read_only=True)) as store:
             return all_escalations(store)
     except StoreError as failure:
         raise Refusal(str(failure)) from failure

@@ -87,7 +87,7 @@ def audited(
     with closing(Store(address, read_only=True)) as store, closing(Store(address, read_only=True)) as shelf:
         with shelf.reading() as connection:
             if named and wanted not in kept_certificates(connection):
-                raise Refusal(f"the store {address} has never run under the certificate {wanted}")
+                raise Refusal(f"the store {store.address} has never run under the certificate {wanted}")
         yield store, kept_builds(shelf, trusted)
 
 

@@ -10,10 +10,9 @@ from polynb.runtime import upgrade as moving
 from polynb.runtime.journal.builds import kept_builds
 from polynb.runtime.kernel import Kernel
 from polynb.runtime.loading.builds import Trusted
-from polynb.runtime.store import Store
 
 
 def upgrade(kernel: Kernel, trusted: Trusted, options: Options, *, dry_run: bool = False) -> moving.Upgraded:
-    with closing(Store(kernel.store.address, read_only=True)) as shelf:
+    with closing(kernel.store.reader()) as shelf:
         reach = Reach(kernel.build, options)
         return moving.upgrade(kernel, kept_builds(shelf, trusted), reach.holds, dry_run=dry_run)

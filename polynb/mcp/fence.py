@@ -14,6 +14,7 @@ from urllib.parse import unquote, urlsplit
 
 from polynb.commands.registry import Entry
 from polynb.commands.traits import Mark
+from polynb.trust.addresses import address_of, is_postgres, without_password
 from polynb.trust.home import find_home, real
 
 _MANIFEST = "poly.json"
@@ -55,11 +56,15 @@ class Fence:
         sys.addaudithook(self._audit)
 
     def _check_store(self, address: str) -> None:
-        from polynb.commands.operating.opening import address_of
-
+        """No audit event tells of a database's connection, so only the server that the manifest names may pass."""
+        if is_postgres(address):
+            if ("store", address) not in _strings_of(self.root / _MANIFEST):
+                raise Trespass(f"an agent may use only the database that {_MANIFEST} names; leave the store out")
+            return
         scheme, _, path = address_of(address).partition(":")
         if scheme != "sqlite" or "\0" in path or not path:
-            raise Trespass(f"a store is `sqlite:PATH` or a path inside the project, not {address!r:.80}")
+            shown = without_password(address)
+            raise Trespass(f"a store is `sqlite:PATH` or a path inside the project, not {shown!r:.80}")
         self._store(os.path.expanduser(path))
 
     def _check_destination(self, path: Path) -> None:

@@ -106,7 +106,8 @@ class Store:
         return self._database.driver
 
     def _attach(self, address: str | os.PathLike[str], read_only: bool, busy_timeout_ms: int) -> None:
-        address = f"sqlite:{os.fspath(address)}" if isinstance(address, os.PathLike) else address
+        if isinstance(address, os.PathLike):  # a server's address in a Path must not become a file's name
+            address = path if is_postgres(path := os.fspath(address)) else f"sqlite:{path}"
         self._read_only, self._patience = read_only, busy_timeout_ms / 1000
         self._database = database = _database_at(address, read_only, self._patience)
         self.address, self.path, self.shared = database.address, database.path, database.shared

@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from msgspec import Struct, inspect
 
 from polynb.diagnostics import did_you_mean
+from polynb.trust.addresses import is_postgres, without_password
 from polynb.trust.errors import Refusal, within
 from polynb.trust.files import read_json
 from polynb.trust.home import Folder, Home, find_home, real
@@ -76,6 +77,9 @@ class RunDefaults(Struct, frozen=True):
     ledger: KeyPlace | None
     approvals: Path | None
     handlers: Mapping[str, str]  # from an effect's kind to `FILE:FUNCTION`
+
+    def __repr__(self) -> str:
+        return f"<RunDefaults with the store {without_password(self.store or 'memory')}>"
 
 
 class Manifest(Struct, frozen=True):
@@ -218,8 +222,8 @@ def _key_place(key_id: str, location: str, public: Ed25519PublicKey | None) -> K
 
 
 def _store(address: str, root: Path, home: Home) -> str:
-    if address in ("memory", "sqlite::memory:") or address.startswith("postgres"):
+    if address in ("memory", "sqlite::memory:") or is_postgres(address):
         return address
     if not address.startswith("sqlite:"):
-        raise Refusal("a store is `sqlite:PATH` or `memory`")
+        raise Refusal("a store is `sqlite:PATH`, `postgresql://…` or `memory`")
     return f"sqlite:{home.expand(address.removeprefix('sqlite:'), root)}"

@@ -42,6 +42,28 @@ def test_a_store_is_a_file_of_the_project(site, db):
         judge(site, "dispatch", db=db)
 
 
+def test_no_tool_takes_a_server_but_the_projects_own(site):
+    own = "postgresql://ada:sesame@127.0.0.1/shop"
+    site.edit_manifest(lambda manifest: manifest["run"].update(store=own))
+    others = [f"{own}2", f"{own}?port=1", "postgres://", f" {own}", own.capitalize(), "host=127.0.0.1 password=sesame"]
+    with_stores = [entry for entry in registry.offered().values() if "db" in entry.inputs()]
+    assert len(with_stores) >= 5
+    for entry in with_stores:
+        needed = {name: "x" for name, each in entry.inputs().items() if each.required}
+        Fence(site.root).check(entry, needed | {"db": own})
+        for other in others:
+            with pytest.raises(Trespass) as refusal:
+                Fence(site.root).check(entry, needed | {"db": other})
+            assert "sesame" not in str(refusal.value)
+
+
+def test_no_tool_takes_a_cluster(site):
+    assert [words for words, entry in registry.offered().items() if "cluster" in entry.inputs()] == []
+    for words in ("check", "admit"):
+        with pytest.raises(UsageError, match="for a person to give"):
+            judge(site, words, cluster="tcp://127.0.0.1:1")
+
+
 @pytest.mark.parametrize(
     "out",
     [

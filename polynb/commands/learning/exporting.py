@@ -8,9 +8,10 @@ from cyclopts import Parameter
 from msgspec import Struct
 
 from polynb.commands import flags
-from polynb.commands.operating.opening import BuildFolder, CertificateFile, Db, TrustFile, address_of
+from polynb.commands.operating.opening import BuildFolder, CertificateFile, Db, TrustFile
 from polynb.commands.outcome import Outcome
 from polynb.commands.traits import Access, command
+from polynb.trust.addresses import address_of
 from polynb.views.json_report import json_text
 from polynb.views.words import visible
 

@@ -8,9 +8,9 @@ from cyclopts import Parameter
 from msgspec import Struct
 
 from polynb.commands import flags
-from polynb.commands.operating.opening import address_of
 from polynb.commands.outcome import Outcome, UsageError
 from polynb.commands.traits import Access, Mark, command
+from polynb.trust.addresses import address_of
 from polynb.views.json_report import json_text
 from polynb.views.words import visible
 

@@ -6,11 +6,12 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from polynb.commands import flags
-from polynb.commands.operating.opening import Db, address_of
+from polynb.commands.operating.opening import Db
 from polynb.commands.outcome import Outcome, UsageError
 from polynb.commands.signing.shared import By, Key, said
 from polynb.commands.traits import command
 from polynb.program.display import Output
+from polynb.trust.addresses import address_of
 
 
 @command(output="polynb.commands.outputs.refitting:Judged")

@@ -3,10 +3,11 @@
 from typing import Literal
 
 from polynb.commands import flags
-from polynb.commands.operating.opening import BuildFolder, CertificateFile, Db, TrustFile, address_of, refusing
+from polynb.commands.operating.opening import BuildFolder, CertificateFile, Db, TrustFile, refusing
 from polynb.commands.outcome import Command, Outcome
 from polynb.commands.traits import Access, command
 from polynb.diagnostics import Verdict
+from polynb.trust.addresses import address_of
 from polynb.views.json_report import json_text
 
 

@@ -6,9 +6,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from polynb.commands import flags
-from polynb.commands.operating.opening import Db, address_of, refusing
+from polynb.commands.operating.opening import Db, refusing
 from polynb.commands.outcome import Outcome, UsageError
 from polynb.commands.traits import Access, command
+from polynb.trust.addresses import address_of
 from polynb.views.json_report import json_text
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from cyclopts import Parameter
 from polynb.commands.operating.showing import lines_of
 from polynb.commands.traits import Mark
 from polynb.runtime.errors import RefusedDispatch, StoreError
+from polynb.trust.addresses import address_of
 from polynb.trust.errors import Refusal
 
 if TYPE_CHECKING:
@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     from polynb.trust.manifest import Manifest
 
 Db = Annotated[
-    str | None, Parameter(metavar="STORE", help="sqlite:PATH, or a path. By default, the project's store."), Mark.STORE
+    str | None,
+    Parameter(metavar="STORE", help="A path, sqlite:PATH or a postgresql:// address. By default, the project's store."),
+    Mark.STORE,
 ]
 BuildFolder = Annotated[Path | None, Parameter(metavar="DIR", help="The build. By default, the project's.")]
 CertificateFile = Annotated[Path | None, Parameter(metavar="FILE", help="The certificate. By default, the project's.")]
@@ -41,10 +43,6 @@ class Opened(NamedTuple):
     runtime: Runtime
     manifest: Manifest
     trusted: Trusted
-
-
-def address_of(db: str) -> str:
-    return db if re.match(r"[a-z][a-z+0-9]+:|memory$", db) else f"sqlite:{db}"
 
 
 @contextmanager
@@ -104,7 +102,7 @@ def _require_journal_key(manifest: Manifest) -> None:
 
 def tell(*lines: str) -> None:
     for line in lines:
-        print(f"poly: {lines_of([line])}", file=sys.stderr, flush=True)
+        print(f"poly: {lines_of([line])}\n", end="", file=sys.stderr, flush=True)  # one write, as threads share it
 
 
 class _Teller(logging.Handler):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from polynb.commands import flags
+from polynb.commands.operating.opening import Db
 from polynb.commands.outcome import Outcome
 from polynb.commands.signing.shared import By, Key, said
 from polynb.commands.traits import command
@@ -125,7 +126,7 @@ def approve(
     ] = None,
     /,
     *,
-    db: Annotated[str | None, Parameter(metavar="STORE", help="The store. By default, the project's.")] = None,
+    db: Db = None,
     by: By = None,
     key: Key = None,
     json: flags.Json = False,

@@ -13,6 +13,7 @@ from polynb.program.simulation.simulation import MOVES, Simulation
 from polynb.program.simulation.stored import Journal, open_journal
 from polynb.runtime.errors import RefusedDispatch, StoreError
 from polynb.runtime.journal import JournalReport
+from polynb.trust.addresses import without_password
 from polynb.trust.errors import Refusal
 from polynb.views.explorer.questions import Unanswerable
 from polynb.views.explorer.saved import MIME, View, payload
@@ -74,7 +75,7 @@ class Console:
     def _call(self, request: Request) -> Reply:
         (name, shown), method = self._branches[request.branch], request.method or ""
         if method == "open_journal":
-            self._branches.append((request.options.get("path", ""), open_journal(**request.options)))
+            self._branches.append((without_password(request.options.get("path", "")), open_journal(**request.options)))
             return Reply()
         if method not in (_OF_A_RUN if isinstance(shown, Simulation) else _READING):
             raise ValueError(f"`{method:.40}` cannot be done here")

@@ -1,4 +1,4 @@
-"""Opens a journal on disk: a saved simulation to go on with, or a runtime's store to read."""
+"""Opens a stored journal: a saved simulation to go on with, or a runtime's store to read."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from polynb.runtime import journal
 from polynb.runtime.errors import RefusedDispatch, StoreError
 from polynb.runtime.journal import Certified, JournalReport
 from polynb.runtime.store import Store
+from polynb.trust.addresses import is_for_a_server
 from polynb.views.explorer.simulator import Simulator
 from polynb.views.simulator import simulator_text
 from polynb.views.words import visible
@@ -31,14 +32,14 @@ _CHANGED = "This saved simulation has changed since it was signed, so it cannot 
 
 
 class Journal:
-    """A store's journal, read-only. It reads only the events that are asked for, and holds no file open."""
+    """A store's journal, read-only. It reads only the events that are asked for, and holds nothing open."""
 
-    def __init__(self, path: Path, verify: Audit, replay: Audit, why: str) -> None:
-        self._path, self._verify, self._replay, self._why = path, verify, replay, why
+    def __init__(self, address: str, name: str, verify: Audit, replay: Audit, why: str) -> None:
+        self._address, self._name, self._verify, self._replay, self._why = address, visible(name), verify, replay, why
 
     def timeline(self, first: int = 1, last: int | None = None) -> list[Event]:
         """The events from number `first` to `last`."""
-        with _opened(self._path) as store, store.reading() as connection:
+        with _opened(self._address) as store, store.reading() as connection:
             return timeline.events(connection, *timeline.stretch(first, last))
 
     def verify(self) -> JournalReport:
@@ -51,7 +52,7 @@ class Journal:
         return simulator_text(self._view())
 
     def __repr__(self) -> str:
-        return f"<Journal {visible(self._path.name)}, read-only>"
+        return f"<Journal {self._name}, read-only>"
 
     def _repr_mimebundle_(self, **_: object) -> Forms | tuple[Forms, Forms]:
         from polynb.program.simulation.console import Console
@@ -59,9 +60,9 @@ class Journal:
         return Console(self).output().for_ipython()
 
     def _view(self, last: int | None = None, focus: str | None = None) -> Simulator:
-        with _opened(self._path) as store:
+        with _opened(self._address) as store:
             total = length(store)
-            view = Simulator(f"Journal of {visible(self._path.name)}", "read-only", self._why, total, read_only=True)
+            view = Simulator(f"Journal of {self._name}", "read-only", self._why, total, read_only=True)
             with store.reading() as connection:
                 return showing.of_journal(view, connection, timeline.events(connection, *showing.page(total, last)))
 
@@ -72,10 +73,13 @@ def open_journal(
     """A file that `Simulation.save` wrote, to go on with; or any other store, read-only.
 
     Opening a store verifies nothing. Its `verify` and `replay` go by `trust`, or else by the keys of `project`,
-    which by default is the one that it lies in.
+    which by default is the one that a file lies in, or else the working folder's.
     """
-    file = Path(os.fspath(path).removeprefix("sqlite:")).expanduser().absolute()
-    with _opened(file) as store:
+    if is_for_a_server(given := os.fspath(path)):
+        with _opened(given) as store:
+            return _unverified(given, store.address, trust, project)
+    file = Path(given.removeprefix("sqlite:")).expanduser().absolute()
+    with _opened(f"sqlite:{file}") as store:
         if saving.SETTING in store.settings:
             try:
                 return _reopened(file, store)
@@ -83,22 +87,25 @@ def open_journal(
                 raise StoreError(f"{file} is a saved simulation that cannot be opened: {fault}") from None
     if trust is None and project is None:
         project = next((folder for folder in file.parents if (folder / "poly.json").is_file()), None)
+    return _unverified(f"sqlite:{file}", file.name, trust, project)
+
+
+def _unverified(address: str, name: str, trust: auditing.Keys | None, project: auditing.Place | None) -> Journal:
     verify, replay = (
-        partial(audit, f"sqlite:{file}", trust=trust, project=project)
-        for audit in (auditing.verify_journal, auditing.replay)
+        partial(audit, address, trust=trust, project=project) for audit in (auditing.verify_journal, auditing.replay)
     )
-    return Journal(file, verify, replay, _UNVERIFIED)
+    return Journal(address, name, verify, replay, _UNVERIFIED)
 
 
-def _opened(path: Path) -> closing[Store]:
-    return closing(Store(f"sqlite:{path}", read_only=True))
+def _opened(address: str) -> closing[Store]:
+    return closing(Store(address, read_only=True))
 
 
 def _reopened(path: Path, store: Store) -> Simulation | Journal:
     """Its moves are made again under new keys, and must give the steps that the file has."""
     saved, certified = saving.read_saved(store)
     verify, replay = (partial(_audit, audit, path, certified) for audit in (journal.verify, journal.replay))
-    stored = Journal(path, verify, replay, _CHANGED)
+    stored = Journal(f"sqlite:{path}", path.name, verify, replay, _CHANGED)
     if stored.verify().verdict is not Verdict.CLEAN:
         return stored
     sim = Simulation(certified.build, saved.subject)
@@ -110,5 +117,5 @@ def _reopened(path: Path, store: Store) -> Simulation | Journal:
 
 
 def _audit(audit: Callable[[Store, journal.Builds], JournalReport], path: Path, built: Certified) -> JournalReport:
-    with _opened(path) as store:
+    with _opened(f"sqlite:{path}") as store:
         return audit(store, lambda _: built)

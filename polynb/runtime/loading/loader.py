@@ -56,7 +56,9 @@ def load(
     """
     for name, path in {"build": build, "project": project, "certificate": certificate, "approvals": approvals}.items():
         _require(name, path, isinstance(path, str | os.PathLike), "a path")
-    _require("store", store, isinstance(store, str | os.PathLike), '"sqlite:PATH", "memory" or a Path')
+    _require(
+        "store", store, isinstance(store, str | os.PathLike), '"sqlite:PATH", a PostgreSQL URL, "memory" or a Path'
+    )
     _require("clock", clock, callable(clock), "a function that gives milliseconds")
     _require("verifier", verifier, callable(verifier), "a function of (credentials, request)")
     _require("handlers", handlers, isinstance(handlers, Mapping), 'a dict from kind to "FILE:FUNCTION"')
