@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import concurrent.futures
+import logging
 import re
 import time
 from collections.abc import Awaitable, Callable, Collection, Iterator
@@ -54,8 +55,21 @@ def connect(address: str) -> Iterator[Cluster]:
         cluster.workers()
         yield cluster
     finally:
+        _close(client)
+
+
+def _close(client: Any) -> None:
+    """Closing cancels Dask's search for a lost scheduler, which it would log with a traceback."""
+
+    def is_news(record: logging.LogRecord) -> bool:
+        return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
+
+    (logger := logging.getLogger("distributed.client")).addFilter(is_news)
+    try:
         with suppress(OSError):  # a lost scheduler hears no farewell
             client.close(timeout=CONNECT_SECONDS)
+    finally:
+        logger.removeFilter(is_news)
 
 
 async def _greet(address: str) -> None:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
 import sys
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 
 from polynb.cluster.errors import ClusterError
 
@@ -13,7 +15,12 @@ OUR_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 @cache
 def polynb_version() -> str:
-    return version("polynb")
+    """With a digest of the source, since two clones can differ under one number."""
+    root, digest = Path(__file__).parents[1], hashlib.sha256()
+    paths = (path.relative_to(root).as_posix() for path in root.rglob("*.py"))
+    for name in sorted(each for each in paths if "/." not in f"/{each}"):  # editors leave hidden files about
+        digest.update(f"{name}\0{(root / name).read_text(encoding='utf-8')}\0".encode())
+    return f"{version('polynb')} (source {digest.hexdigest()[:12]})"
 
 
 def require_our_python(who: str, release: str) -> None:

@@ -9,7 +9,7 @@ from polynb.engine import arrays, ir
 from polynb.engine.search import Search
 from polynb.engine.system import Block
 from tests.support.cluster import shared_cluster
-from tests.support.systems import everything, fans, grid, summary, tangle, tree
+from tests.support.systems import bursts, everything, fans, grid, summary, tangle, tree
 
 ROUNDS_ALONE, SHORT_LEAPS = Sizes(30, 0), Sizes(48, 20)
 
@@ -51,6 +51,11 @@ def test_a_generated_system_is_searched_as_it_is_locally(clusters, seed):
     local, spread = both(system, cluster, sizes, max_states=limit)
     assert everything(spread) == everything(local)
     assert spread.find_all(states) == [*range(limit), *[None] * (len(states) - limit)]
+
+
+def test_a_round_that_overflows_is_taken_again_and_counted_once(clusters):
+    local, spread = both(bursts(), clusters[2], Sizes(48, 0))
+    assert everything(spread) == everything(local)
 
 
 @pytest.mark.parametrize(("sizes", "limit"), [(Sizes(6, 0), None), (Sizes(6, 0), 6), (None, 4), (None, 12)])

@@ -65,6 +65,18 @@ def tree(states, branches=4):
     return system
 
 
+def bursts():
+    """The first state leads to 40 others. Every tenth of those leads to 40 more, most of them shared."""
+    system = System()
+    at, choice = system.add_slots("at", 0, 120), system.add_choice(40)
+    busy = ir.at_most(at.at(), 40) & ir.equal(ir.remainder(at.at(), 10), 0)
+    choice.body.store(at, ir.clamp(ir.select(ir.equal(at.at(), 0), 1, at.at() + 40) + choice.index, 0, 120))
+    choice.body.set(choice.result, ir.select(busy, Result.ACCEPTED, Result.REJECTED))
+    choice.body.hit(system.add_watcher(keep=90), busy)
+    system.finish.hit(system.add_watcher(keep=20), ~ANY_ACCEPTED)
+    return system
+
+
 def fans(width, top):
     """Each state has `width` steps. The first state accepts them all, as far as `top`; the others one in a few."""
     system = System()
