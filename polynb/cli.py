@@ -1,5 +1,6 @@
 """The `poly` command: streams, progress and exit codes around `polynb.commands`."""
 
+import atexit
 import gc
 import io
 import os
@@ -19,7 +20,7 @@ EXIT_USAGE = 64
 
 _QUIET_SECONDS = 0.5
 # Importing and compiling make many objects and little garbage. At Python's 700, collecting is a tenth of a check.
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_OBJECTS_BETWEEN_COLLECTIONS = 300_000
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -27,7 +28,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # The process ends with the command. Python would look for garbage first, for a quarter of a short check.
+        atexit.register(gc.freeze)
     thresholds = gc.get_threshold()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
