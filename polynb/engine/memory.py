@@ -18,6 +18,7 @@ NEGLIGIBLE_BYTES = 2**18
 HUGE_PAGE_BYTES = 2 * 2**20
 
 _CGROUPS, _MEMBERSHIPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+_NO_LIMIT = 2**62  # the first version of control groups writes nearly 2**63 for "max"
 
 
 def _address_limits() -> Iterator[tuple[int, int]]:
@@ -48,8 +49,9 @@ def container_limits(root: Path = _CGROUPS, memberships: Path = _MEMBERSHIPS) ->
         inner = Path(group.lstrip("/"))
         for folder in (base / each for each in (inner, *inner.parents)):
             with suppress(OSError, ValueError, KeyError):  # no such level here, or the limit is "max"
-                usage = dict(entry.split() for entry in (folder / "memory.stat").read_text().splitlines())
-                yield int((folder / limit_file).read_text()), int(usage[measure])
+                if (limit := int((folder / limit_file).read_text())) < _NO_LIMIT:
+                    usage = dict(entry.split() for entry in (folder / "memory.stat").read_text().splitlines())
+                    yield limit, int(usage[measure])
 
 
 def _resident_limits() -> Iterator[tuple[int, int]]:

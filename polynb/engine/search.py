@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import hashlib
+import struct
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from random import Random
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from polynb.engine import jit
 from polynb.engine.control import (
@@ -54,7 +58,7 @@ class Position(NamedTuple):
         return self.state, -1 if self.ordinal is None else self.ordinal
 
 
-class Traced(NamedTuple):
+class Traced(Struct, frozen=True, gc=False):
     """A step that was tried again, or with no ordinal the visit. `notes` is read by `Search.read_notes`."""
 
     ordinal: int | None
@@ -292,8 +296,8 @@ class Search:
             yield self.side.buffer.bytes[: entries * self.shape.entry_bytes]
 
     def _entries(self, listed: bytes) -> list[int]:
-        size = self.shape.entry_bytes
-        return [int.from_bytes(listed[at : at + size - 8], "little") for at in range(0, len(listed), size)]
+        from_bytes = int.from_bytes
+        return [from_bytes(state, "little") for (state,) in struct.iter_unpack(f"{8 * self.shape.words}s8x", listed)]
 
     def step_into(self, index: int) -> Position | None:
         """The step that first found a state; None only if the native code contradicts itself."""
@@ -337,12 +341,11 @@ class Search:
             side.make_room_for_notes(2 * side.control[Field.NOTES_USED])
             return self._trace(state, start, width)
         positions = side.buffer.words[words : count * (words + 1) : words + 1].tolist()
-        ends, notes, labels = [0, *side.aside.words[:count].tolist()], side.notes.bytes, side.labels.words
-        successors = self._entries(side.buffer.bytes[: count * size])
-        return [
-            Traced(_ordinal(at), at & RESULT_MASK, successors[n], notes[8 * ends[n] : 8 * ends[n + 1]], labels[n])
-            for n, at in enumerate(positions)
-        ]
+        ordinals = [None if at & RESULT_MASK == VISIT else (at >> ORDINAL_SHIFT) & ORDINAL_MASK for at in positions]
+        results, successors = [at & RESULT_MASK for at in positions], self._entries(side.buffer.bytes[: count * size])
+        written, ends = side.notes.bytes, side.aside.words[:count].tolist()
+        notes = [written[8 * begin : 8 * end] for begin, end in pairwise([0, *ends])]
+        return list(map(Traced, ordinals, results, successors, notes, side.labels.words))
 
     def read_notes(self, notes: bytes) -> Iterator[tuple[int | Watcher, list[int]]]:
         """Each note's tag and values; for a hit, the watcher and its cell."""

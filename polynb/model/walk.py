@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import astuple
 
@@ -13,14 +13,24 @@ Node = TypeVar("Node")
 _NOT_ENTERED = (Map, Record, Union)
 
 
+class _Kinds(dict[type, type | None]):
+    """`tuple` or `Data` for each class that is entered. Asking a Struct's class anew each time is most of a walk."""
+
+    def __missing__(self, class_: type) -> type | None:
+        entered = (kind for kind in (tuple, Data) if issubclass(class_, kind) and not issubclass(class_, _NOT_ENTERED))
+        return self.setdefault(class_, next(entered, None))
+
+
+_KINDS = _Kinds()
+
+
 def walk(root: object) -> Iterator[Data]:
     """Each node under `root`, parents first and in source order. Types and values are not entered."""
-    stack = [root]
+    stack: list[Any] = [root]
     while stack:
-        node = stack.pop()
-        if isinstance(node, tuple):
+        if (kind := _KINDS[type(node := stack.pop())]) is tuple:
             stack += node[::-1]
-        elif isinstance(node, Data) and not isinstance(node, _NOT_ENTERED):
+        elif kind:
             yield node
             stack += astuple(node)[::-1]
 

@@ -28,6 +28,7 @@ def test_the_older_layout_is_read_from_inside_a_container(tmp_path):
         "memory/memory.stat": "total_cache 9\ntotal_rss 30\n",
     }
     assert write_groups(tmp_path, files) == [(2000, 30)]
+    assert write_groups(tmp_path, {"memory/memory.limit_in_bytes": "9223372036854771712\n"}) == []
 
 
 def test_a_container_bounds_both_the_allowance_and_each_allocation(monkeypatch):
