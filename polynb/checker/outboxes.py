@@ -2,17 +2,33 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from polynb.checker.build import build
 from polynb.compiler import Compilation, compile_sources
 from polynb.compiler.library import filled
 from polynb.model.build import outbox_artefact
+from polynb.model.machines import Machine
 from polynb.model.modules import Model
 
 
 def outboxes(model: Model) -> dict[int, Compilation]:
     """By number of attempts. Messages and decisions have one."""
     attempts = {1, *(effect.retry.attempts for machine in model.machines.values() for effect in machine.effects)}
-    return {count: compile_sources([filled("outbox", attempts=count)]) for count in sorted(attempts)}
+    return {count: _compiled(count) for count in sorted(attempts)}
+
+
+@lru_cache(maxsize=16)
+def _compiled(attempts: int) -> Compilation:
+    return compile_sources([filled("outbox", attempts=attempts)])
+
+
+@lru_cache(maxsize=16)
+def _built(attempts: int) -> Machine:
+    if (model := build(_compiled(attempts)).compilation.model) is None:
+        raise RuntimeError(f"the outbox machine for {attempts} attempts does not build")
+    [machine] = model.machines.values()
+    return machine
 
 
 def runnable(compilation: Compilation) -> dict[str, bytes]:
@@ -20,9 +36,4 @@ def runnable(compilation: Compilation) -> dict[str, bytes]:
     built = build(compilation)
     if built.compilation.model is None:
         return {}
-    machines = {}
-    for attempts, outbox in outboxes(built.compilation.model).items():
-        if (model := build(outbox).compilation.model) is None:
-            raise RuntimeError(f"the outbox machine for {attempts} attempts does not build")
-        [machines[attempts]] = model.machines.values()
-    return built.files | outbox_artefact(machines)
+    return built.files | outbox_artefact({count: _built(count) for count in outboxes(built.compilation.model)})
