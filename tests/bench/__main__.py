@@ -26,7 +26,7 @@ from tests.support.known_answers import ROOT, read_header
 LARGE = ("commit-9", "exchange", "railway", "copies-7")
 SMALL = ("expense", "turnstile", "cell")
 OTHERS = ("copies", "scaling", "pictures", "tables", "steps", "journal", "learning", "editing", "applications")
-NAMES = (*LARGE, *SMALL, "cores", *OTHERS)
+NAMES = (*LARGE, *SMALL, "cores", *OTHERS, "postgres", "cluster")
 TURNSTILE = ROOT / "examples" / "hello.poly"
 REPEATS = 5
 PICTURE_REPEATS = 3
@@ -179,6 +179,23 @@ def time_cores():
         row(*cells)
 
 
+def time_cluster():
+    from tests.bench.partitioned import beside_the_local_search
+
+    sizes = "Bytes a state, fullest worker", "Its peak MiB", "Bytes sent a state"
+    heading("Program", "Workers", "Wall s", "CPU s", "Wall / local", "CPU / local", *sizes)
+    for cells in beside_the_local_search():
+        row(*cells)
+
+
+def time_postgres():
+    from tests.bench.sharing import on_one_server
+
+    heading("Durable steps", "Processes", "Steps a second", "Callers' CPU ms a step", "polynb on PostgreSQL / this")
+    for cells in on_one_server():
+        row(*cells)
+
+
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}; all by default")
@@ -209,6 +226,8 @@ def main():
         time_tables()
     if "steps" in names:
         time_steps()
+    if "postgres" in names:
+        time_postgres()
     if "journal" in names:
         time_journal()
     if "learning" in names:
@@ -217,6 +236,8 @@ def main():
         time_editing()
     if "applications" in names:
         time_applications()
+    if "cluster" in names:  # last, as it searches in this process
+        time_cluster()
 
 
 if __name__ == "__main__":

@@ -12,19 +12,29 @@ def copies(orders):
     return text.replace("order[3]", f"order[{orders}]").replace("transit 3", f"transit {orders}")
 
 
-def engine_alone(orders):
-    """States, steps, the least CPU seconds of the optimised search, and the bytes of its states and table."""
+def system_of(source):
+    """For the engine: the program's configuration if it has one, or else its one machine."""
     # Imported late: a child's peak memory is never less than that of the process that started it.
     from polynb.compiler import Source, compile_sources
+    from polynb.encoding.main_search import MainSearch
     from polynb.encoding.together.configuration import ConfigurationSearch
-    from polynb.engine.search import Search
+    from polynb.model.domains import Environment
     from polynb.model.plans import plans
 
-    model = compile_sources([Source("copies.poly", copies(orders))]).model
-    [plan] = plans(model, model.modules[0])
+    model = compile_sources([Source("bench.poly", source)]).model
+    for plan in plans(model, model.modules[0]):
+        return ConfigurationSearch(model, plan).system
+    [machine] = model.machines.values()
+    return MainSearch(model, Environment(model, machine, None)).system
+
+
+def engine_alone(orders):
+    """States, steps, the least CPU seconds of the optimised search, and the bytes of its states and table."""
+    from polynb.engine.search import Search
+
     seconds = []
     for _ in range(REPEATS):
-        search = Search(ConfigurationSearch(model, plan).system)
+        search = Search(system_of(copies(orders)))
         search.optimise()
         started = time.process_time()
         search.run()

@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -47,31 +48,29 @@ def timed(caller, callers, steps, after=lambda: None):
     return {"rate": done / (time.perf_counter() - started), "cpu_ms": (time.process_time() - cpu) * 1000 / done}
 
 
-def on_polynb(path, callers, steps):
+def rig_on(address, **options):
     from tests.support.running import Rig
 
-    rig = Rig(COUNTER, store=f"sqlite:{path}", clock=lambda: time.time_ns() // 10**6)
+    return Rig(COUNTER, store=address, clock=lambda: time.time_ns() // 10**6, **options)
+
+
+def count_on(rig, name, count):
+    rig.create("Counter", id=name)
+    assert [rig.dispatch(name, "Add", action_id=str(each)).seq for each in range(count)][-1] == count
+
+
+def on_polynb(path, callers, steps):
+    rig = rig_on(f"sqlite:{path}")
     with rig.kernel.store.reading() as connection:
         assert durability(connection.connection) == WAL_AND_FULL
-
-    def caller(name, count):
-        rig.create("Counter", id=name)
-        assert [rig.dispatch(name, "Add", action_id=str(each)).seq for each in range(count)][-1] == count
-
-    return timed(caller, callers, steps, rig._seal)
+    return timed(partial(count_on, rig), callers, steps, rig._seal)
 
 
-def on_dbos(side, path, callers, steps):
+@contextmanager
+def dbos_caller(side, url, **config):
     from dbos import DBOS, SetWorkflowID
 
-    seen = set()
-
-    @event.listens_for(Engine, "connect")
-    def configure(driver, _):
-        driver.execute("PRAGMA journal_mode=WAL")
-        driver.execute("PRAGMA synchronous=FULL")
-
-    DBOS(config={"name": "bench", "system_database_url": f"sqlite:///{path}", "log_level": "ERROR"})
+    DBOS(config={"name": "bench", "system_database_url": url, "log_level": "ERROR", **config})
 
     @DBOS.step()
     def add(n):
@@ -91,12 +90,24 @@ def on_dbos(side, path, callers, steps):
 
     DBOS.launch()
     try:
+        yield caller
+    finally:
+        DBOS.destroy()
+
+
+def on_dbos(side, path, callers, steps):
+    seen = set()
+
+    @event.listens_for(Engine, "connect")
+    def configure(driver, _):
+        driver.execute("PRAGMA journal_mode=WAL")
+        driver.execute("PRAGMA synchronous=FULL")
+
+    with dbos_caller(side, f"sqlite:///{path}") as caller:
         figures = timed(caller, callers, steps)
         # Read from the connections that DBOS goes on using, once the clock has stopped.
         event.listen(Engine, "commit", lambda connection: seen.add(durability(connection.connection)))
         caller("probe", 3)
-    finally:
-        DBOS.destroy()
     assert seen == {WAL_AND_FULL}, seen
     return figures
 
