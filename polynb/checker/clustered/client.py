@@ -54,7 +54,7 @@ def _attempted(cluster: Cluster, program: bytes, budget: Budget) -> tuple[FileRe
 class _Attempt:
     def __init__(self, cluster: Cluster, program: bytes, budget: Budget, after: str | None) -> None:
         self._cluster, self._budget, self._name = cluster, budget, f"polynb-check-{uuid4().hex}"
-        options = replace(budget.options, progress=None, memory=None, keep_spaces=False, cluster=None)
+        options = replace(budget.options, progress=None, memory=None, keep_spaces=False, jobs=1, cluster=None)
         self._errand = Errand(program, options, f"{self._name}-news", f"{self._name}-order", after)
         self._heard: Any = None  # None until the lead has begun, and then empty until it has progress to show
         self._shown: Any = None

@@ -138,9 +138,15 @@ class Review(Sequence[Item]):
 
     def check(self) -> Self:
         """Reads the sources again, and checks them within the limits of the first check."""
+        from polynb.cluster import ClusterError
         from polynb.program.program import Program
 
-        report = Program(self._sources.current(), cells=self.report._cells)._check(self.report._options)
+        try:
+            report = Program(self._sources.current(), cells=self.report._cells)._check(self.report._options)
+        except ClusterError as error:
+            raise Refusal(
+                f"the sources were not checked again, since the first check's cluster is needed: {error}"
+            ) from None
         self.previous, self.report, self._found = self.report, report, items_of(report)
         return self
 

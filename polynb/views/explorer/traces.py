@@ -1,5 +1,6 @@
 """A witness as its first state and the changes of each step."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
 
@@ -114,7 +115,7 @@ def _joint_move(step: Step, setting: Setting) -> saved.Move:
         effects=tuple(clip(effect, 300) for effect in effects),
         file=setting.file_of(step),
         target=step.target,
-        via=step.via,
+        via=sys.intern(step.via),  # a default is left out by identity, and a cluster's report is a copy
         call=clip(instances.call_text(step.action, step.data), sequences.LONGEST_CALL),
         asides=tuple(number for number, intent in enumerate(intents) if not _is_drawn(intent, step)),
         cascade=tuple(
@@ -144,7 +145,7 @@ def _move(step: Step) -> saved.Move:
     )
     return saved.Move(
         step_input(step),
-        "stutter" if step.action.startswith("(") else step.result,
+        "stutter" if step.action.startswith("(") else sys.intern(step.result),
         visible(clip(step.reason or "", 300)),
         tuple(clip(effect, 300) for effect in effects),
         lines_of(step.handler),
