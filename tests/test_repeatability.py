@@ -1,12 +1,15 @@
 """A report depends on the program alone: not on hash seeds, nor on how the file was saved."""
 
+import json
 import re
 import shutil
+from contextlib import chdir
 
 import pytest
 
+from polynb import commands
 from tests.generated.programs import program_from_seed
-from tests.support.command import json_report, poly
+from tests.support.command import poly
 from tests.support.known_answers import CASES
 
 SAVED_AS = {
@@ -46,7 +49,9 @@ def test_errors_and_their_hints_are_the_same_under_any_hash_seed(tmp_path):
 
 def report_of(folder, text):
     (folder / "saved.poly").write_bytes(text.encode())
-    return json_report(poly("check", "saved.poly", "--json", cwd=folder))
+    # In this process, since starting another takes longer than the check.
+    with chdir(folder):
+        return json.loads(commands.run(["check", "saved.poly", "--json"], commands.Door()).text)
 
 
 @pytest.fixture(scope="module", params=["deadlock", "write-before-require"])

@@ -14,7 +14,7 @@ SEARCH_CODES = {"PL3001", "PL3002", "PL3003", "PL3102", "PL3201", "PL3301", "PL3
 EFFECT_CODES = {"PL1301", "PL4003", "PL4004", "PL4005", "PL5408", "PL6201", "PL6203", "PL6847"}
 CORNERS = {"vacuous", "deep witness", "unconstrained", "not reached", "lasso only when constrained"}
 # The seeds that first reach each result come first. The rest are tried only if a change to the generator loses one.
-COVERING = (0, 1, 2, 3, 4, 6, 8, 10, 11, 13, 20, 24, 27, 33, 42, 145)
+COVERING = (0, 1, 2, 3, 4, 6, 8, 10, 11, 13, 20, 24, 27, 33, 42, 145, 238)
 
 
 # A smaller seed is no smaller a program. `python -m tests.generated.soak 1 --start SEED --shrink` cuts one down.
