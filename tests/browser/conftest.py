@@ -9,8 +9,8 @@ from tests.support.lab_server import shared_server
 
 
 @pytest.fixture(scope="session")
-def browser():
-    with running_browser() as browser:
+def browser(tmp_path_factory):
+    with running_browser(tmp_path_factory.mktemp("chromium")) as browser:
         yield browser
 
 

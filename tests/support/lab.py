@@ -1,6 +1,5 @@
-"""JupyterLab in Chromium, driven as a user drives it. A request to anywhere else is blocked, and fails the test."""
+"""JupyterLab in Chromium, driven as a user drives it. No other host resolves, and asking for one fails the test."""
 
-import re
 import shutil
 import tempfile
 from contextlib import contextmanager
@@ -17,36 +16,41 @@ _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
 @contextmanager
-def running_browser():
-    chromium = require_program("chromium")
+def running_browser(profile):
+    """One profile serves every page, so JupyterLab's scripts are fetched and compiled once."""
+    # The shell is Chromium without the window, which nobody sees.
+    chromium = shutil.which("chromium-headless-shell") or require_program("chromium")
     expect.set_options(timeout=PATIENCE_MS)
+    # Blocking by a route would turn the cache off, and would not see web sockets.
+    offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     with sync_playwright() as playwright:
-        # Routes do not see web sockets, so no name resolves either.
-        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=chromium, args=[offline])
+        browser = playwright.chromium.launch_persistent_context(
+            profile, executable_path=chromium, args=[offline, "--disable-gpu"], viewport={"width": 1300, "height": 1600}
+        )
+        browser.set_default_timeout(PATIENCE_MS)
+        yield browser
+        browser.close()
 
 
 @contextmanager
 def guarded_page(browser, origin=None):
-    """A page that may reach only `origin` and local files."""
-    context = browser.new_context(viewport={"width": 1300, "height": 1600})
-    context.set_default_timeout(PATIENCE_MS)
-    own = f"|{re.escape(origin)}/|{re.escape(origin.replace('http', 'ws'))}/" if origin else ""
-    elsewhere = re.compile(f"^(?!file:|data:|blob:{own})")
-    strays = []
+    """A page that may ask only for `origin` and local files."""
+    own = ("file:", "data:", "blob:", *([f"{origin}/", f"{origin.replace('http', 'ws')}/"] if origin else []))
+    asked = []
 
-    def block(route):
-        strays.append(route.request.url)
-        route.abort()
+    def note(request):
+        asked.append(request.url)
 
-    context.route(elsewhere, block)
-    page = context.new_page()
-    page.on("websocket", lambda socket: elsewhere.match(socket.url) and strays.append(socket.url))
+    browser.on("request", note)
+    page = browser.new_page()
+    page.on("websocket", note)
     page.on("dialog", lambda dialog: dialog.accept())
     try:
         yield page
     finally:
-        context.close()
+        page.close()
+        browser.remove_listener("request", note)
+    strays = [url for url in asked if not url.startswith(own)]
     assert not strays, f"the page asked for {strays}"
 
 
@@ -73,7 +77,7 @@ class Lab:
         self.page.emulate_media(color_scheme=theme)
         place = f"workspaces/{self.folder.name}/tree/{self.folder.name}/{self.path.name}"
         self.page.goto(f"{self._server.origin}/lab/{place}?reset&token={self._server.token}")
-        self.page.wait_for_function(f"window.jupyterapp && {_PANEL}?.context?.isReady")
+        self._wait_for(f"window.jupyterapp && {_PANEL}?.context?.isReady")
         self.set_theme(theme)
         self.page.evaluate("window.jupyterapp.shell.collapseLeft()")
         if self.path.suffix == ".ipynb":
@@ -134,6 +138,10 @@ class Lab:
             if session["path"].startswith(f"{self.folder.name}/"):
                 self.page.request.delete(f"{sessions}/{session['id']}", headers=headers)
 
+    def _wait_for(self, condition):
+        # By default it asks at each frame, which keeps the browser drawing.
+        self.page.wait_for_function(condition, polling=50)
+
     def _wait_until_idle(self):
-        self.page.wait_for_function(f"{_PANEL}.sessionContext.session?.kernel?.connectionStatus === 'connected'")
+        self._wait_for(f"{_PANEL}.sessionContext.session?.kernel?.connectionStatus === 'connected'")
         self.page.evaluate(f"{_PANEL}.sessionContext.session.kernel.info.then(() => null)")

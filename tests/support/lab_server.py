@@ -19,6 +19,14 @@ _SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "docmanager-extension/plugin": {"autosave": False},
 }
+# Each page load would start these, and no test uses them.
+_UNUSED = """
+    apputils-extension:splash apputils-extension:announcements csvviewer-extension debugger-extension
+    extensionmanager-extension help-extension htmlviewer-extension hub-extension imageviewer-extension
+    logconsole-extension pluginmanager-extension running-extension settingeditor-extension terminal-extension
+    workspaces-extension
+"""
+_PAGE = {"buildCheck": False, "disabledExtensions": {f"@jupyterlab/{name}": True for name in _UNUSED.split()}}
 
 
 class Server:
@@ -63,11 +71,13 @@ def _start(home):
         path = private / "lab" / "user-settings" / "@jupyterlab" / f"{plugin}.jupyterlab-settings"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(settings))
+    (private / "labconfig").mkdir(exist_ok=True)
+    (private / "labconfig" / "page_config.json").write_text(json.dumps(_PAGE))
     folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
     environment = os.environ | dict.fromkeys(folders, str(private)) | {"JUPYTER_TOKEN": secrets.token_hex()}
     flags = [
         *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--LabApp.expose_app_in_browser=True"),
-        *("--LabApp.news_url=", "--LabApp.extension_manager=readonly"),
+        *("--LabApp.news_url=", "--LabApp.extension_manager=readonly", "--LabApp.cache_files=True"),
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         f"--LabApp.extra_labextensions_path={EXTENSIONS}",
         # Looking for language servers takes seconds.
