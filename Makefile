@@ -3,6 +3,7 @@ PYTHON ?= python3
 WORKERS ?= auto
 NOTEBOOK_WORKERS ?= $(WORKERS)
 BIN := .venv/bin
+INSTALL ?= $(BIN)/python -m pip install --disable-pip-version-check
 INSTALLED := .venv/.installed
 EXTENSION := labextensions/jupyterlab-polynb
 
@@ -54,8 +55,8 @@ widgets/node_modules/.package-lock.json: widgets/package-lock.json
 
 # pip leaves an editable install uncompiled, and where Python may not write bytecode that would slow every start.
 $(INSTALLED): pyproject.toml | $(BIN)/pip
-	$(BIN)/python -m pip install --disable-pip-version-check --editable '.[dev]'
-	$(BIN)/python -m compileall -q polynb
+	$(INSTALL) --editable '.[dev]'
+	$(BIN)/python -m compileall -q -j 0 polynb
 	@touch $@
 
 # pip comes last in a new environment, so one that was left half made is made again.
