@@ -10,6 +10,7 @@ from typing import Any
 from polynb.engine.assembly import Cell, Code, Value, Word
 from polynb.engine.ir import MIXED, Expr
 from polynb.engine.layout import Layout
+from polynb.engine.sorting import inserted
 from polynb.engine.system import Function, Register, Slots, Statement, System, Variable, Watcher
 
 # The cells that every function shares with `expand`, after the registers.
@@ -256,6 +257,11 @@ class Scope:
         else:
             others = ~(self.code.constant(mask) << shift)
         cell.set((cell.get() & others) | (bits << shift))
+
+    def _do_insert(self, slots: Slots, value: Expr) -> None:
+        bits, place = self.evaluate(value) - slots.low, self.module.layout.places[slots]
+        cell = self.shared[Register.NEXT][place.word]
+        cell.set(inserted(cell.get(), bits, place.shift, place.width, slots.length))
 
     def _do_copy(self, source: Register, target: Register) -> None:
         for word in each_word(self.code, self.module.layout.words):

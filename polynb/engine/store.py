@@ -14,6 +14,8 @@ CHUNKS_OF_A_LARGE_SEARCH = 2
 FIRST_TABLE_BITS = 10
 # Small tables grow fourfold, since memory is then cheap and rehashing is not.
 SMALL_TABLE_BITS = 22
+# With an allowance this large, a table four times that size is still small.
+AMPLE_BYTES = 2**30
 MOST_LOAD = 0.72
 
 
@@ -50,8 +52,9 @@ class Store:
     def grow(self, states: int, tick: Callable[[], None]) -> None:
         """Makes room for this many states in all, or raises MemoryError."""
         bits = self._bits
+        small = SMALL_TABLE_BITS + 2 * (self._max_bytes is None or self._max_bytes >= AMPLE_BYTES)
         while states > MOST_LOAD * 2**bits:
-            bits += 2 if bits < SMALL_TABLE_BITS else 1
+            bits += 2 if bits < small else 1
         if self._max_bytes is not None and self._bytes_for(states, bits) > self._max_bytes:
             raise MemoryError
         while states > len(self.chunks) << self._shape.chunk_bits:

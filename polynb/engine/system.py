@@ -39,6 +39,10 @@ class Slots(Struct, frozen=True, eq=False):
     high: int
     length: int = 1
 
+    @property
+    def fits_a_word(self) -> bool:
+        return (self.high - self.low).bit_length() * self.length <= 64
+
     def at(self, index: Operand = 0, register: Register = Register.CURRENT) -> Expr:
         ir.require_within(lift(index), 0, self.length - 1, f"an index of {self.name}")
         return Expr("slot", (self, register, lift(index)), self.low, self.high)
@@ -115,6 +119,14 @@ class Block:
         ir.require_within(lift(value), slots.low, slots.high, slots.name)
         if slots.low < slots.high:
             self._add("store", slots, lift(index), lift(value))
+
+    def insert(self, slots: Slots, value: Operand) -> None:
+        """In NEXT, puts `value` before the first place that holds less, and so pushes the last one out."""
+        if not slots.fits_a_word:
+            raise ValueError(f"{slots.name} does not fit a word")
+        ir.require_within(lift(value), slots.low, slots.high, slots.name)
+        if slots.low < slots.high:
+            self._add("insert", slots, lift(value))
 
     def copy(self, source: Register, target: Register) -> None:
         if target == Register.CURRENT:

@@ -191,6 +191,14 @@ def test_a_memory_allowance_ends_the_search_and_keeps_what_was_found():
     assert len(search.path(100)) == 100
 
 
+@pytest.mark.parametrize(("max_bytes", "table_mib"), [(None, 64), (2**30, 64), (100 * 2**20, 32)])
+def test_a_table_skips_a_size_only_with_memory_to_spare(max_bytes, table_mib):
+    search = Search(jumps(10**9, 1)[0], max_bytes=max_bytes)
+    search.store.grow(4_000_000, lambda: None)
+    assert search.store.used_bytes >> 20 == table_mib
+    assert search.find(0) == 0
+
+
 def test_a_search_that_is_stopped_while_its_table_grows_can_still_find_states():
     search = Search(jumps(10**9, 1)[0])
 
@@ -240,3 +248,25 @@ def test_states_that_differ_in_one_word_are_not_taken_for_repeats():
     search = Search(system)
     search.run()
     assert (search.count, search.layout.words) == (side**3, 3) and search.count > 4 << search.shape.recent_bits
+
+
+@pytest.mark.parametrize("optimised", [False, True])
+@pytest.mark.parametrize(("high", "length", "padding"), [(1, 5, 7), (5, 3, 55), (255, 8, 0), (2**21 - 1, 3, 1)])
+def test_a_value_is_inserted_before_the_first_lesser_one(high, length, padding, optimised):
+    system = System()
+    beside, array = system.add_slots("beside", 0, 2**padding - 1), system.add_slots("array", 2, 2 + high, length)
+    system.initial[beside, 0] = beside.high
+    values = sorted({2 + each for each in (0, 1, high // 2, high // 2 + 1, high)})
+    choice = system.add_choice(len(values))
+    choice.body.insert(array, ir.pick(choice.index, values))
+    choice.body.set(choice.result, Result.ACCEPTED)
+    search = Search(system)
+    if optimised:
+        search.optimise()
+    search.run()
+    order = [[2] * length]
+    for state in order:
+        order += [new for value in values if (new := sorted([*state, value], reverse=True)[:length]) not in order]
+    read = search.layout.reader([(beside, 0), *((array, place) for place in range(length))])
+    assert list(map(read, search.states(range(search.count)))) == [[beside.high, *state] for state in order]
+    assert search.layout.words == 1 and search.count > length

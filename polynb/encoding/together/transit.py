@@ -90,6 +90,9 @@ class Transit:
         if not self.length.high:
             return Function((stored,), block)
         block.store(self.length, ir.clamp(length + 1, 0, self.capacity))
+        if slots.fits_a_word:
+            block.insert(slots, stored)
+            return Function((stored,), block)
         if self.capacity <= _BRANCH_FREE:
             old = [block.let(slots.at(place, _NEXT)) for place in range(self.capacity)]
             for index, (here, before) in enumerate(zip(old, [stored, *old], strict=False)):
