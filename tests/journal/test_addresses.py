@@ -92,7 +92,7 @@ def test_the_simulator_reads_a_store(poly, address, escalated):
 
 
 def test_an_agent_works_on_the_projects_store(poly, site, stores):
-    stores.set_in(site.root)
+    stores.set_in(site.root, stores.pick(sqlite="sqlite:.poly/store.sqlite", postgres=stores.fresh()))
     assert answer(site, "dispatch", id="b", action="Ask", create="Bell")["stepKind"] == "accepted"
     assert PASSWORD not in repr(read_manifest(site.root))
     assert "1 chain" in poly("journal", "verify")

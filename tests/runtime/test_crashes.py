@@ -67,15 +67,14 @@ class World:
 def plans(story, thorough):
     """A crash at each point. After one that leaves an attempt open, a second at each point of the next life.
 
-    Unless `thorough`, it leaves out the points that the story meets again, and most second crashes.
+    Unless `thorough`, it leaves out the points that the story meets again, and all but one story's second crashes.
     """
     found, points = [], World(story, "memory").lives[0]
     for first, point in enumerate(points):
         if thorough or point not in points[:first]:
             found.append((first,))
-        if point == "after-handler":
-            seconds = range(4, 11 if story == "keyed" else 6)
-            found += [(first, second) for second in (seconds if thorough else seconds[-1:])]
+        if point == "after-handler" and (thorough or story == "keyed"):
+            found += [(first, second) for second in range(4, 11 if story == "keyed" else 6)]
     return found
 
 
