@@ -181,6 +181,14 @@ def test_the_workers_stop_when_the_client_leaves(workers):
     eventually(lambda: not workers.held())
 
 
+def test_what_the_lead_found_stands_if_the_partitioned_search_stops_short_of_it(workers):
+    stop = "mock.Mock(side_effect=pkgutil.resolve_name('polynb.checker.budget.Stopped')('at an interrupt'))"
+    workers.run(f"put({SPREAD!r}, {stop})")
+    report = Program.from_source(dials(12, 1000, "invariant low: d[0] < 2"))._check(Options(cluster=workers.address))
+    assert [each.code for each in report.diagnostics] == ["PL3001", "PL3901"]
+    assert report.state_count >= 250_000
+
+
 def test_a_timeout_is_inconclusive(workers):
     report = Program.from_source(ENDLESS)._check(Options(cluster=workers.address, timeout_seconds=0.3))
     assert report.verdict == "INCONCLUSIVE" and "at the time limit of 0.3 s (--timeout)" in str(report)

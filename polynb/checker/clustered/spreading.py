@@ -17,6 +17,7 @@ from polynb.engine.system import System
 LARGE_STATES, LARGE_TRANSITIONS = 250_000, 20_000_000
 # With fewer states in its queue, a search would spend its time on round trips.
 WIDE_STATES = 1000
+KEPT_SHARE = 0.125  # of the allowance
 
 
 class _Outgrown(Exception):
@@ -48,17 +49,26 @@ class SpreadBudget(Budget):
             return super().explore(system, subject, activity, most, asks)
         batch, limit = self.options.batch, self._limit(most)
         search = Search(system, batch=batch, max_states=limit, max_bytes=self.max_bytes)
+        first: Search | None = None  # if small, it stands in until the partitioned search has come as far
+
+        def tick() -> None:
+            nonlocal first
+            first = first if first and first.count > search.count else None
+            ticker()
+
         try:
             if workers := self._run_whole(search, subject, activity, may_leave=asks == "safety"):
                 fingerprint = search.fingerprint  # it holds the lead's allowance, by which helpers know the code
+                first = search if search.store.used_bytes <= KEPT_SHARE * self.max_bytes else None
                 search = PartitionedSearch(
                     system, self._cluster, batch=batch, max_states=limit, max_bytes=self.options.max_memory_bytes
                 )
                 search.fingerprint = fingerprint
                 gc.collect()  # cycles hold the first try, and earlier searches' parts on the workers
-                search.run(self.ticker(subject, f"{activity} on {workers} workers", search))
+                ticker = self.ticker(subject, f"{activity} on {workers} workers", search)
+                search.run(tick)
         except STOPS as error:
-            return Explored(search, self.why(error))
+            return Explored(first if first and first.count > search.count else search, self.why(error))
         return self._ended(search, limit)
 
     def _run_whole(self, search: Search, subject: str, activity: str, *, may_leave: bool) -> int:
