@@ -41,7 +41,8 @@ def run(arguments: Sequence[str], door: Door) -> Outcome:
     try:
         chosen, bound, _ = app.parse_args(list(arguments), print_error=False, exit_on_error=False)
     except UnusedCliTokensError as misuse:
-        raise UsageError(_one_too_many(arguments[0], misuse.unused_tokens or ())) from None
+        command = " ".join(misuse.command_chain or arguments[:1])
+        raise UsageError(_one_too_many(command, misuse.unused_tokens or ())) from None
     except CycloptsError as misuse:
         misuse.verbose = False
         raise UsageError(without_password(str(misuse))) from None

@@ -8,7 +8,16 @@ _POSTGRES = re.compile(r"postgres[a-z+0-9]*:")
 # Greedy, since an address that is refused may have any character unescaped in its password.
 _IN_AUTHORITY = re.compile(r"(:/+[^:/]*:).*(?=@)", re.DOTALL)
 _AS_OPTION = re.compile(r"(password\s*=\s*).*", re.DOTALL | re.IGNORECASE)
-_FOR_A_SERVER = re.compile(r"\s*(?!sqlite:)([a-z][a-z+0-9]+://|(.*\s)?(host|dbname|password)\s*=)", re.IGNORECASE)
+_WITH_NO_SCHEME = re.compile(r"""((?:^|["'\s=])(?!sqlite:)[\w.-]+:)(?![/\\\s]).*(?=@)""", re.DOTALL)
+_FOR_A_SERVER = re.compile(
+    r"""(?!\s*sqlite:)(
+        .*[a-z+0-9]{2}://                           # a URL, even with the quotes or the NAME= of an env file
+        | (.*\s)?["']?(host|dbname|password)\s*=
+        | [^/:]+:(?![/\\]).*@                       # USER:PASSWORD@HOST
+        | [^/:]+:[0-9]{4,5}/                        # HOST:PORT/DATABASE
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def is_postgres(address: object) -> bool:
@@ -27,4 +36,6 @@ def address_of(given: str) -> str:
 
 def without_password(text: str) -> str:
     """For text that may hold a faulty address. It hides too much rather than too little."""
-    return _IN_AUTHORITY.sub(r"\1***", _AS_OPTION.sub(r"\1***", text))
+    for secret in (_AS_OPTION, _WITH_NO_SCHEME, _IN_AUTHORITY):
+        text = secret.sub(r"\1***", text)
+    return text

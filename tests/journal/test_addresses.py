@@ -119,6 +119,8 @@ def test_a_faulty_address_is_refused_and_its_password_is_not_shown(poly, site, p
         sound.replace("postgresql", "PostgreSQL"),
         sound.replace("://", ":/"),
         f"host=127.0.0.1 port={postgres.port} password={PASSWORD}",
+        f'"{sound}"',
+        sound.removeprefix("postgresql://"),
     ):
         assert "store" in poly(*words.split(), *COMMANDS[words].split(), faulty, exit=2)
     assert sorted(site.root.iterdir()) == before
@@ -138,6 +140,7 @@ def test_an_address_in_the_wrong_place_is_not_repeated(poly, postgres):
     address = postgres.fresh_store()
     for arguments in ([address], ["replay", address], ["replay", f"--bd={address}"], ["run", "--workers", address]):
         poly(*arguments, exit=64)
+    assert "`store copy` was given too much" in poly("store", "copy", "old.sqlite", address, exit=64)
 
 
 def test_a_password_may_come_from_the_environment(poly, postgres, monkeypatch):
@@ -155,13 +158,24 @@ def test_a_password_may_come_from_the_environment(poly, postgres, monkeypatch):
         ("postgresql://ada@host:5/db", "postgresql://ada@host:5/db"),
         ("postgresql://host/db?sslpassword=a&b", "postgresql://host/db?sslpassword=***"),
         ("dbname=shop password = 'a b'", "dbname=shop password = ***"),
+        ("ada:a@b/c@host:5/db", "ada:***@host:5/db"),
         ("sqlite:/data/a@b.db", "sqlite:/data/a@b.db"),
+        ("sqlite:a@b.db", "sqlite:a@b.db"),
     ],
 )
 def test_only_what_may_be_a_password_is_hidden(given, shown):
     assert without_password(given) == shown
 
 
-@pytest.mark.parametrize("path", ["postgres.db", "postgresql/store", "./host=a", "my store"])
+@pytest.mark.parametrize(
+    "given", ["'postgres://a:b@h/d'", "DATABASE_URL=postgres://h/d", "'host=h'", "Ada_1:b@h/d", "127.0.0.1:5432/d"]
+)
+def test_a_mangled_address_of_a_server_is_no_file(given):
+    assert address_of(given) == given
+
+
+@pytest.mark.parametrize(
+    "path", ["postgres.db", "postgresql/store", "./host=a", "my store", "a@b.db", "./a:b@c", "10:30/s", r"C:\a@b"]
+)
 def test_a_path_that_only_looks_like_a_server_is_a_file(path):
     assert address_of(path) == f"sqlite:{path}"
