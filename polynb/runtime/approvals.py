@@ -94,10 +94,19 @@ class Folder:
             if (saved := file.read_bytes()).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
                 raise Refusal("it is saved as UTF-16; save it as UTF-8")
             record = as_record(saved.decode("utf-8-sig", errors="replace"))
-            with self._kernel.store.reading() as connection:
-                taken_before = _used(connection, record) == json_text(record)
-            if not taken_before:
-                _apply(self._kernel, record)
+            self._apply_unless_taken(record)
         except Refusal as refusal:
             self._kernel.audit("approval", "refused", f"{file.name}: {refusal}")
             _log.warning("%s approves nothing: %s", file, refusal)
+
+    def _apply_unless_taken(self, record: Record) -> None:
+        try:
+            if not self._is_taken(record):
+                _apply(self._kernel, record)
+        except Refusal:
+            if not self._is_taken(record):  # every process watches the folder, and another may just have been first
+                raise
+
+    def _is_taken(self, record: Record) -> bool:
+        with self._kernel.store.reading() as connection:
+            return _used(connection, record) == json_text(record)

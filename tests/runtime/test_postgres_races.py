@@ -7,8 +7,10 @@ from functools import partial
 import pytest
 
 from polynb.runtime import content, locks, outbox, pending, sealing
+from polynb.runtime.approvals import Folder
 from polynb.runtime.crashes import Commit
 from polynb.runtime.errors import StoreError
+from polynb.runtime.events import json_text
 from polynb.runtime.locks import Of
 from polynb.runtime.store import Store
 from polynb.trust.errors import Refusal
@@ -213,6 +215,15 @@ def test_an_approval_counts_once(rig):
     drain(rig)
     assert len(rig.calls) == 1
     assert_sound(rig)
+
+
+def test_a_file_that_two_processes_take_at_once_is_no_refusal(rig, tmp_path):
+    rig.dispatch("d", "Wire")
+    rig.run_until_idle()
+    (tmp_path / "wire.json").write_text(json_text(rig.approval()))
+    race(rig, "approval", Folder(rig.kernel, tmp_path).collect, Folder(rig.kernel, tmp_path).collect)
+    drain(rig)
+    assert (len(rig.calls), rig.rows("audit")) == (1, [])
 
 
 def test_a_body_keeps_the_taints_of_two_that_store_it_at_once(rig):
