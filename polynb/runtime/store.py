@@ -134,7 +134,11 @@ class Store:
 
     def _create(self) -> None:
         with self.transaction() as connection:
+            present = set(self._database.tables(connection))
             self.create_tables(connection)
+            if schema.settings.name not in present and (taken := present & schema.metadata.tables.keys()):
+                fault = f"it has a table {min(taken)} and no {schema.settings.name}"
+                raise StoreError(f"{self.address} holds part of a store, or another program's tables: {fault}")
             if connection.execute(select(schema.settings)).first() is None:  # another process may have been first
                 first = {"format": str(schema.FORMAT), "id": secrets.token_hex(16), "secret": secrets.token_hex(32)}
                 connection.execute(insert(schema.settings), [{"name": k, "value": v} for k, v in first.items()])

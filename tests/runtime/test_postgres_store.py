@@ -47,10 +47,12 @@ def cut_off(postgres):
         ("postgresql://poly:hunter2\ud800@{server}/postgres", "USER:PASSWORD"),
         ("postgresql://{server}/postgres?password=a&hunter2", "%26"),
         ("postgresql://{server}?password=hunter2@{server}", "%40"),
-        ("postgresql+psycopg://poly:hunter2@{server}/postgres", "USER:PASSWORD"),
+        ("postgresql+psycopg://poly:hunter2@{server}/postgres", "name no driver.*USER:PASSWORD"),
+        ("postgresql://poly:hunter2@{server}/postgres?currentSchema=shop", "^name a schema with"),
+        ("postgresql://poly:hunter2@{server}/postgres?options=-csearch_path=shop", "^name a schema with"),
         ("mysql://poly:hunter2@{server}/postgres", "a store is"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_a_bad_address_is_explained_without_its_password(postgres, given, complaint):
     with socket.socket() as unheard:
@@ -84,6 +86,29 @@ def test_a_reader_makes_nothing_and_writes_nothing(stores, address):
 
 def test_a_store_further_along_the_search_path_is_not_taken(stores, address):
     assert Store(f"{stores.unmade()},{schema_of(address)}").id != Store(address).id
+
+
+def test_a_schema_named_as_the_user_does_not_replace_the_store_in_public(database):
+    first = Store(database)
+    first.beside(lambda connection: connection.exec_driver_sql("create schema poly"))
+    with pytest.raises(StoreError, match="'poly' has no store, and hides the one in 'public'"):
+        Store(database)
+    assert Store(f"{database}?options=-csearch_path%3Dpublic").id == first.id
+    second = Store(f"{database}?options=-csearch_path%3Dpoly")
+    assert first.id != second.id == Store(database).id
+
+
+def test_a_user_who_may_make_no_tables_is_told_so(postgres):
+    with pytest.raises(StoreError, match=r"lacks a right \(permission denied for schema public\).*GRANT"):
+        Store(postgres.address_of("public"))
+
+
+def test_no_store_is_made_around_a_table_that_has_one_of_its_names(postgres):
+    address = postgres.fresh_store()
+    postgres.execute(f"create table {schema_of(address)}.poly_events (own integer)")
+    with pytest.raises(StoreError, match="has a table poly_events and no poly_settings"):
+        Store(address)
+    assert postgres.execute("select count(*) from pg_tables where schemaname = %s", [schema_of(address)]) == [(1,)]
 
 
 @pytest.mark.parametrize(("given", "used"), [("off", "on"), ("remote_apply", "remote_apply")])

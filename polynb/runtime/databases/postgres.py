@@ -191,6 +191,8 @@ class Postgres(Database):
             fault = "a NUL in a name, or a number of over 64 bits"
             return StoreDamaged(f"the store {self.address} cannot hold {fault}; nothing was committed")
         words = original.diag.message_primary if isinstance(original, psycopg.Error) else None
+        if state == "42501":
+            return self._unusable(f"its user lacks a right ({words}); docs/postgres.md says what to GRANT")
         return self._unusable(f"its server says: {words or type(original).__name__}")
 
     def _unusable(self, cause: str, fault: type[StoreError] = StoreError) -> StoreError:

@@ -13,6 +13,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.sql import SQL, Identifier
 
 from polynb.runtime.errors import StoreError
+from polynb.runtime.schema import settings as settings_table
 
 # Parts as libpq does. Stray marks are refused, since a piece of a password would be taken for a host and be shown.
 _HOST = r"(\[[^\]@/?]*\]|[^\[\]@/?:,]*)(:[0-9]*)?"
@@ -23,6 +24,15 @@ _ADDRESS = re.compile(
 _FORM = (
     "the address of a PostgreSQL store is `postgresql://USER:PASSWORD@HOST:PORT/DATABASE?OPTION=VALUE`, with the "
     "options of libpq. Any part may be left out. Within a part, write @ / ? & = % as %40 %2F %3F %26 %3D %25"
+)
+# Habits from other tools. The advice quotes nothing of the address, as any part may be a piece of its password.
+_SLIPS = {
+    r"^\w+\+": "name no driver, such as `+psycopg`, before `://`",
+    r"[?&](\w*schema|search_path|options=[^&]*search_path)=": "name a schema with `?options=-csearch_path%3DNAME`",
+}
+_FIRST_STORE = (
+    "SELECT nspname FROM pg_catalog.pg_class JOIN pg_catalog.pg_namespace ON pg_namespace.oid = relnamespace "
+    "WHERE pg_class.oid = to_regclass(%s) AND strpos(current_setting('search_path'), '$user') > 0"
 )
 _SECRET = re.compile("password|secret|^scram_")
 # Without them, a server that has vanished would be waited for until the system gives up, which takes hours.
@@ -44,7 +54,8 @@ class Server:
         except (psycopg.Error, UnicodeError):  # libpq's words quote the address
             parts = None
         if parts is None:
-            raise StoreError(_FORM)
+            advice = (each for slip, each in _SLIPS.items() if re.search(slip, given, re.IGNORECASE))
+            raise StoreError("; ".join([*advice, _FORM]))
         user = f"{parts['user']}@" if parts["user"] else ""
         options = (each for each in (parts["options"] or "").split("&") if each)
         shown = "&".join(each for each in options if not _SECRET.search(unquote(each.partition("=")[0])))
@@ -71,6 +82,8 @@ class Server:
         [(schema, encoding, syncing)] = driver.execute(asked).fetchall()
         if encoding not in ("UTF8", "SQL_ASCII"):  # the second keeps bytes as they come
             raise StoreError(f"the store {self.address} needs a database whose encoding is UTF8, not {encoding}")
+        if self.schema is None and schema is not None:
+            self._require_no_hidden_store(driver, schema)
         self.schema = self.schema or schema
         if self.schema is None:
             fault = "its `search_path` names no schema that this user may use; make one with CREATE SCHEMA"
@@ -84,3 +97,11 @@ class Server:
             *[SQL("SET default_transaction_read_only = on")] * self._read_only,
         ]
         driver.execute(SQL("; ").join(settings))
+
+    def _require_no_hidden_store(self, driver: psycopg.Connection[Any], schema: str) -> None:
+        """By default a schema named as the user comes before `public`, so making one would start an empty store."""
+        found = driver.execute(_FIRST_STORE, [settings_table.name]).fetchone()
+        if found and found[0] != schema:
+            fault = f"its current schema {schema!r} has no store, and hides the one in {found[0]!r}"
+            remedy = "name the one that you mean with `?options=-csearch_path%3DNAME`"
+            raise StoreError(f"the store {self.address} cannot be opened, as {fault}; {remedy}")
