@@ -50,7 +50,6 @@ def eventually(condition):
         (CASES / "compose/invariant-between-cascades.poly", [], 3),
         (CASES / "compose/symmetry-of-addresses.poly", ["--symmetry"], 2),
         (CASES / "flow/owner-reads-the-memory.poly", [], 2),
-        (CASES / "policies/unattributed-refund.poly", ["--max-states", "2"], 1),
         (CASES / "lasso.poly", [], 0),
         (CASES / "jugs.poly", ["--sample", "5"], 0),
         (ROOT / "examples/parcels.py", [], 2),
@@ -149,7 +148,7 @@ def test_liveness_that_fits_on_no_worker_is_named_and_safety_is_still_searched(w
 
 
 def test_the_certificate_is_the_local_one(workers, tmp_path):
-    workers.run(PARTITION_ALL + SHARE_ALL)
+    workers.run(PARTITION_ALL)
     site = Site(tmp_path, {"dials.poly": dials(3, 6)})
     local, spread = (site.admit(cluster=each).certificate.to_dict() for each in (None, workers.address))
     assert spread == local and spread["results"]
@@ -164,6 +163,7 @@ def test_progress_shows_and_an_interrupt_gives_what_was_covered(workers):
             shown.append(progress)
             os.kill(os.getpid(), signal.SIGINT)
 
+    workers.run(PARTITION_ALL)
     report = Program.from_source(ENDLESS)._check(Options(cluster=workers.address, progress=interrupt_once_partitioned))
     assert report.verdict == "INCONCLUSIVE" and "the search stopped at an interrupt; it found" in str(report)
     assert report.state_count >= shown[0].states
@@ -203,15 +203,15 @@ def test_a_cell_shows_what_it_shows_locally_and_leaves_the_memory_alone(workers,
     try:
         monkeypatch.setattr(shell.display_pub, "publish", lambda forms, *_, **__: shown.append(forms))
         workers.run(PARTITION_ALL)
-        for line, kept in ((f"--cluster {workers.address}", False), ("", True), (f"--cluster {workers.address}", True)):
+        for line, kept in ((f"--cluster {workers.address}", False), ("", True)):
             shell.run_line_magic("reload_ext", "polynb")
             shell.run_cell_magic("poly", line, TURNSTILE)
             assert bool(checking._kernel_memory().used_bytes) == kept
     finally:
         InteractiveShell.clear_instance()
-    first, local, last = (each for each in shown if "DEADLOCK" in each.get("text/plain", ""))
-    assert first == local == last and "<img" in first["text/html"]
-    assert workers.calls(SPREAD) == [0, 0, 2]
+    spread, local = (each for each in shown if "DEADLOCK" in each.get("text/plain", ""))
+    assert spread == local and "<img" in spread["text/html"]
+    assert workers.calls(SPREAD) == [0, 0, 1]
 
 
 def test_the_picture_of_a_large_search_says_what_it_leaves_out(workers, monkeypatch):

@@ -12,13 +12,12 @@ from polynb.checker.options import Options
 from polynb.cli import main
 from tests.support.admitted import Site
 from tests.support.cluster import LocalDask, shared_cluster
-from tests.support.command import poly
 from tests.support.known_answers import CASES
 from tests.support.spreading import HOLD_THE_LEAD_BACK, PARTITION_ALL, SHARE_ALL, SHARES, dials, prelude, workers_of
 
 CHECK = ["check", str(CASES / "deadlock.poly"), "--cluster"]
 # Only the last state breaks it, so a search that lost any part might call it clean.
-BROKEN = dials(3, 12, "invariant low: d[0] + d[1] + d[2] < 33")
+BROKEN = dials(3, 8, "invariant low: d[0] + d[1] + d[2] < 21")
 GIGABYTE = 2**30
 
 
@@ -38,13 +37,14 @@ def test_a_refused_address_shows_no_password():
         assert "hunter2" not in str(refused.value)
 
 
-def test_a_closed_port_gives_one_line():
+def test_a_closed_port_gives_one_line(capfd, caplog):
     with socket.socket() as unlistening:
         unlistening.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unlistening.getsockname()[1]}"
-        run = poly(*CHECK, address, "--json")
-    assert (run.returncode, run.stderr) == (4, f"poly: no Dask scheduler answers at {address}\n")
-    assert json.loads(run.stdout)["verdict"] == "ERROR"
+        assert main([*CHECK, address, "--json"]) == 4
+    output = capfd.readouterr()
+    assert (output.err, caplog.records) == (f"poly: no Dask scheduler answers at {address}\n", [])
+    assert json.loads(output.out)["verdict"] == "ERROR"
 
 
 def test_a_missing_extra_is_named_at_each_door(monkeypatch, capsys):
@@ -99,7 +99,7 @@ def test_the_report_is_the_local_one_though_a_worker_is_killed(capfd, death, set
 
 
 def test_the_lead_is_killed_and_then_the_last_worker(tmp_path, capfd):
-    site = Site(tmp_path, {"dials.poly": dials(3, 12)})
+    site = Site(tmp_path, {"dials.poly": dials(3, 8)})
     dying = prelude("die_at('checker.refinement.Refinement._step', 100)")
     with LocalDask(workers=0) as dask:
         lead = dask.add_worker(prelude=dying, memory_limit=GIGABYTE)

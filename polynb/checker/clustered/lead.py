@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import pickle
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -19,12 +20,13 @@ from polynb.checker.options import Progress
 from polynb.checker.report import Report
 from polynb.cluster import Cluster, ClusterError, connect
 
+_BRIEF_SECONDS = 0.3  # a check that worked for less holds too little to be worth a collection
 _PATIENCE_SECONDS = 5  # for a variable that is gone, as it is once the client has left
 
 
 def lead_check(errand: Errand) -> Report | ClusterError:
     """A loss is given back and not raised, since it is no fault of this task."""
-    worker, is_abandoned = get_worker(), abandonment()
+    worker, is_abandoned, began = get_worker(), abandonment(), time.thread_time()
     secede()  # type: ignore[no-untyped-call]  # the worker's thread is needed for its part of each search
     try:
         with connect(worker.scheduler.address) as cluster:
@@ -32,7 +34,8 @@ def lead_check(errand: Errand) -> Report | ClusterError:
     except ClusterError as error:
         return type(error)(str(error))
     finally:
-        gc.collect()  # cycles hold the searches, and an idle worker would keep them
+        if time.thread_time() - began > _BRIEF_SECONDS:
+            gc.collect()  # cycles hold the searches, and an idle worker would keep them
 
 
 def _check(cluster: Cluster, address: str, errand: Errand, is_abandoned: Callable[[], bool]) -> Report:
