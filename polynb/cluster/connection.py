@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from distributed import Future
 
 CONNECT_SECONDS = 5.0
+JOIN_SECONDS = 5.0  # for workers that are starting, or that a nanny is restarting
 SILENCE_SECONDS = 60.0  # a process that answers nothing for this long is lost
 _TICK_SECONDS, _ROLL_CALL_SECONDS, _ECHO_SECONDS = 0.05, 0.25, 1.0
 
@@ -52,6 +53,7 @@ def connect(address: str) -> Iterator[Cluster]:
     try:
         cluster = Cluster(address, client)
         cluster.check_scheduler()
+        cluster.wait_for_workers(1)
         cluster.workers()
         yield cluster
     finally:
@@ -113,6 +115,15 @@ class Cluster:
         return {
             address: min(usable[address], each["memory_limit"] or usable[address]) for address, each in running.items()
         }
+
+    def wait_for_workers(self, count: int, tick: Callable[[], None] = lambda: None) -> None:
+        """Until that many are running, but not for long: the caller makes do with those that are."""
+        due = time.monotonic() + JOIN_SECONDS
+        while time.monotonic() < due:
+            if sum(each["status"] == "running" for each in self.result(self._roll, ()).values()) >= count:
+                return
+            tick()
+            time.sleep(_ROLL_CALL_SECONDS)
 
     def is_running(self, worker: str) -> bool:
         """False also while Dask has paused it for lack of memory."""

@@ -25,7 +25,14 @@ from polynb.engine.system import System, Watcher
 
 SLICE_SECONDS = 0.1
 # Dask pauses a worker at 80% of its limit, and kills it at 95%.
-MOST_OF_A_WORKER = 0.7
+MOST_OF_A_WORKER, _PAUSED_AT = 0.7, 0.8
+_OWN_BYTES = 160 * 2**20  # Python, Dask, NumPy and LLVM, which count towards that limit too
+
+
+def allowance_of(usable: int, asked: int | None) -> int:
+    """For one search, on a worker that may use `usable` bytes."""
+    room = max(int(_PAUSED_AT * usable) - _OWN_BYTES, usable // 8)
+    return min(asked or usable // 2, int(MOST_OF_A_WORKER * usable), room)
 
 
 class PartitionedSearch(Search):
@@ -47,8 +54,7 @@ class PartitionedSearch(Search):
     ) -> None:
         super().__init__(system, batch=batch, max_states=max_states, max_bytes=max_bytes)
         workers, name = cluster.workers(), uuid4().hex
-        usable = min(workers.values())
-        allowance = min(max_bytes or usable // 2, int(MOST_OF_A_WORKER * usable))
+        allowance = allowance_of(min(workers.values()), max_bytes)
         self.plan = Plan(
             self._text(traced=True),
             self.shape,

@@ -134,10 +134,13 @@ def test_three_workers_finish_what_does_not_fit_in_the_allowance_of_one(workers)
 
 def test_the_allowance_is_half_of_the_workers_own_limit(workers):
     workers.run(f"put('cluster.connection.Cluster.workers', lambda _: {{{max(shared_cluster().workers)!r}: 2**21}})")
+    workers.run("put('cluster.search._OWN_BYTES', 0)")
     program = Program.from_source(dials(6, 8))
     report, local = program._check(Options(cluster=workers.address)), program._check(Options(max_memory_bytes=2**20))
     assert report.verdict == "INCONCLUSIVE"
     assert report.to_json() == local.to_json().replace(" (--max-memory)", "")
+    cut = program._check(Options(max_memory_bytes=2**30, cluster=workers.address))
+    assert "ran out (--max-memory), of which the smallest worker's own limit leaves 1 MiB;" in str(cut)
 
 
 def test_liveness_that_fits_on_no_worker_is_named_and_safety_is_still_searched(workers):

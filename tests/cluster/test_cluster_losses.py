@@ -3,6 +3,7 @@
 import json
 import socket
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -10,6 +11,7 @@ import polynb
 from polynb import Program
 from polynb.checker.options import Options
 from polynb.cli import main
+from polynb.cluster import connection
 from tests.support.admitted import Site
 from tests.support.cluster import LocalDask, shared_cluster
 from tests.support.known_answers import CASES
@@ -19,6 +21,11 @@ CHECK = ["check", str(CASES / "deadlock.poly"), "--cluster"]
 # Only the last state breaks it, so a search that lost any part might call it clean.
 BROKEN = dials(3, 8, "invariant low: d[0] + d[1] + d[2] < 21")
 GIGABYTE = 2**30
+
+
+@pytest.fixture(autouse=True)
+def no_worker_is_expected(monkeypatch):
+    monkeypatch.setattr(connection, "JOIN_SECONDS", 0)
 
 
 @pytest.mark.parametrize(
@@ -118,3 +125,13 @@ def test_the_lead_is_killed_and_then_the_last_worker(tmp_path, capfd):
 
         assert main([*CHECK, dask.address]) == 4
         assert capfd.readouterr() == ("", f"poly: the scheduler at {dask.address} has no workers\n")
+
+
+def test_a_worker_that_is_starting_or_restarting_is_waited_for(monkeypatch):
+    monkeypatch.setattr(connection, "JOIN_SECONDS", 60)
+    program, dying = Program.from_source(BROKEN), prelude("die_at('checker.refinement.Refinement._step', 1)")
+    with LocalDask(workers=0) as dask, ThreadPoolExecutor(1) as thread:
+        checking = thread.submit(program._check, Options(cluster=dask.address))
+        assert dask.workers[dask.add_worker(prelude=dying)].wait(30) < 0
+        dask.add_worker()
+        assert checking.result().to_json() == program._check(Options()).to_json()

@@ -11,7 +11,7 @@ import pytest
 
 from polynb.cluster import ClusterError, Lost, connect, connection
 from polynb.cluster.plan import Sizes
-from polynb.cluster.search import PartitionedSearch
+from polynb.cluster.search import PartitionedSearch, allowance_of
 from polynb.engine.search import Search
 from tests.support.cluster import ROOT, LocalDask, shared_cluster
 from tests.support.systems import everything, grid
@@ -162,6 +162,15 @@ def test_a_cluster_that_breaks_gives_no_answer(monkeypatch):
         assert "was lost" in harmed(cluster, dask.kill_scheduler)
 
 
-def test_a_scheduler_without_workers_is_named():
+def test_a_scheduler_without_workers_is_named(monkeypatch):
+    monkeypatch.setattr(connection, "JOIN_SECONDS", 0.2)
     with LocalDask(workers=0) as dask, pytest.raises(ClusterError, match="has no workers"), connect(dask.address):
         pass
+
+
+@pytest.mark.parametrize(
+    ("limit", "asked", "given"),
+    [(4000, None, 2000), (4000, 10, 10), (4000, 9000, 2800), (500, 9000, 240), (300, None, 80), (160, None, 20)],
+)
+def test_an_allowance_leaves_room_for_the_worker_itself(limit, asked, given):
+    assert allowance_of(limit * 2**20, asked and asked * 2**20) == given * 2**20

@@ -41,11 +41,19 @@ def check_on_cluster(compilation: Compilation, address: str, options: Options) -
 def _attempted(cluster: Cluster, program: bytes, budget: Budget) -> tuple[FileReport, ...]:
     """A lost worker takes its states with it, so nothing of that attempt is used."""
     causes: list[str] = []
-    for _ in range(MOST_ATTEMPTS):
+    most_workers = 0
+
+    def tick() -> None:
         if budget.spent:
             raise Stopped(budget.spent + "".join(f", after {cause}" for cause in causes[:1]))
+
+    for _ in range(MOST_ATTEMPTS):
+        tick()
         try:
-            return _Attempt(cluster, program, budget, next(iter(causes), None)).run().files
+            if causes:  # a nanny soon replaces a worker, whose memory the check may need
+                cluster.wait_for_workers(most_workers, tick)
+            most_workers = max(most_workers, len(workers := cluster.workers()))
+            return _Attempt(cluster, program, budget, next(iter(causes), None)).run(workers).files
         except ClusterError as error:
             causes.append(str(error))
     raise Stopped("when " + ", and then ".join(dict.fromkeys(causes)))
@@ -61,12 +69,12 @@ class _Attempt:
         self._began = time.monotonic()
         self._told: float | None = None
 
-    def run(self) -> Report:
+    def run(self, workers: dict[str, int]) -> Report:
         from distributed import Variable
 
         from polynb.checker.clustered.lead import lead_check
 
-        cluster, errand, workers = self._cluster, self._errand, self._cluster.workers()
+        cluster, errand = self._cluster, self._errand
         lead = max(workers, key=lambda address: (workers[address], address))
         news, order = (Variable(name, cluster.client) for name in (errand.news, errand.order))  # type: ignore[no-untyped-call]
 

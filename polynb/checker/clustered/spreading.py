@@ -9,7 +9,7 @@ from polynb.checker.budget import STOPS, Asks, Budget, Explored, Stopped
 from polynb.checker.clustered.helpers import hire
 from polynb.checker.options import Options
 from polynb.cluster import Cluster, Lost
-from polynb.cluster.search import MOST_OF_A_WORKER, PartitionedSearch
+from polynb.cluster.search import PartitionedSearch, allowance_of
 from polynb.engine.search import Search
 from polynb.engine.system import System
 
@@ -32,14 +32,17 @@ class SpreadBudget(Budget):
         workers = cluster.workers()
         if address not in workers:
             raise Lost(f"the worker at {address} was paused or retired")
-        self.max_bytes = min(
-            options.max_memory_bytes or workers[address] // 2, int(MOST_OF_A_WORKER * workers[address])
-        )
+        self.max_bytes = allowance_of(workers[address], options.max_memory_bytes)
+        self._least_bytes = allowance_of(min(workers.values()), options.max_memory_bytes)
         self.hire = partial(hire, cluster, address)
         self._cluster, self._after = cluster, after
 
     def why(self, error: BaseException) -> str:
-        return super().why(error) + (f", after {self._after}" if self._after else "")
+        why = super().why(error)
+        if isinstance(error, MemoryError) and self._least_bytes < (self.options.max_memory_bytes or 0):
+            # Raising the option would not help.
+            why += f", of which the smallest worker's own limit leaves {self._least_bytes / 2**20:,.0f} MiB"
+        return why + (f", after {self._after}" if self._after else "")
 
     def explore(
         self, system: System, subject: str, activity: str = "searching", most: int | None = None, asks: Asks = "safety"
