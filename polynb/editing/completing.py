@@ -9,7 +9,7 @@ from polynb.editing.reading import MODULE, read_loosely
 from polynb.editing.suggestions import Suggester, Suggestion
 from polynb.syntax.automaton import Stack
 
-_IN_STRING_OR_COMMENT = re.compile(r'(?:[^"/]|/(?!/)|"(?:[^"\\]|\\.)*+")*+(?:"|//)')
+_IN_STRING_OR_COMMENT = re.compile(r'(?>(?:[^"/]|/(?!/)|"(?>(?:[^"\\]|\\.)*)")*)(?:"|//)')
 
 
 def complete_line(

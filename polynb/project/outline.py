@@ -9,16 +9,16 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-_GAP = r"(?:[\s\ufeff]|//[^\r\n]*+)"
-_DOTTED = rf"[\w$]++(?:{_GAP}*+\.{_GAP}*+[\w$]++)*+"
-_STRING = r'"(?:[^"\\\r\n]|\\.)*+"?'
-_HEADER = re.compile(rf"{_GAP}*+module(?![\w$])(?:{_GAP}++(?P<name>{_DOTTED}))?")
+_GAP = r"(?>(?:[\s\ufeff]++|//[^\r\n]*+)+)"
+_DOTTED = rf"[\w$]++(?>(?:{_GAP}?\.{_GAP}?[\w$]++)*)"
+_STRING = r'"(?>(?:[^"\\\r\n]++|\\.)*)"?'
+_HEADER = re.compile(rf"{_GAP}?module(?![\w$])(?:{_GAP}(?P<name>{_DOTTED}))?")
 _OF_A_MACHINE = re.compile(r'"([\w$.]+?)\.[A-Z][\w$.]*"')
 _MARK = re.compile(
     rf"//[^\r\n]*+|(?P<string>{_STRING})|(?P<open>\{{)|(?P<close>\}})|(?<![\w$.-])(?:"
-    rf"use{_GAP}++(?=(?P<use>{_DOTTED}))"
-    rf"|policy{_GAP}++(?P<policy>[\w$-]++)"
-    rf"|scope{_GAP}*+(?P<scope>{_STRING})"
+    rf"use{_GAP}(?=(?P<use>{_DOTTED}))"
+    rf"|policy{_GAP}(?P<policy>[\w$-]++)"
+    rf"|scope{_GAP}?(?P<scope>{_STRING})"
     rf"|(?P<runs>machine|configuration)(?![\w$]))"
 )
 

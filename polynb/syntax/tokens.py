@@ -14,9 +14,10 @@ END = "$END"
 BAD = "BAD"
 MS_PER_UNIT = {"ms": 1, "s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000}
 
-_GAP = r"(?:[ \t\n]+|//[^\n]*)*+"
+# Before 3.11.5, Python can match a possessive group wrongly, so an atomic group stands around each repeated one.
+_GAP = r"(?>(?:[ \t\n]+|//[^\n]*)*)"
 _NAME = r"(?:[^\W\d]|\$)[\w$]*+"
-_STRING = r'"(?:[^"\\\n]+|\\.)*+"'
+_STRING = r'"(?>(?:[^"\\\n]+|\\.)*)"'
 _TOKEN = re.compile(
     rf"""{_GAP}(?:
       (?P<PRIMED>{_NAME}')
@@ -30,7 +31,7 @@ _TOKEN = re.compile(
     )?""",
     re.VERBOSE,
 )
-_DASHED = re.compile(rf"{_NAME}(?:-[\w$]+)*+")
+_DASHED = re.compile(rf"{_NAME}(?>(?:-[\w$]+)*)")
 _PAYLOAD = re.compile(rf"{_GAP}{_NAME}{_GAP}:")
 _BRACE = re.compile(rf'//[^\n]*|{_STRING}|"[^\n]*|([{{}}])')
 

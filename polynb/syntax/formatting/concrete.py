@@ -14,7 +14,7 @@ from polynb.syntax.tokens import END, Token, scan
 
 LISTS = frozenset({"list", "maybe_list", "claims_slots"})
 BLOCKS = frozenset({"many", "some"})
-_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]+|\\.)*+"|(//[^\n]*)')
+_STRING_OR_COMMENT = re.compile(r'"(?>(?:[^"\\\n]+|\\.)*)"|(//[^\n]*)')
 
 
 class Branch(Struct, frozen=True, gc=False):
