@@ -55,6 +55,8 @@ def other_connection(address):
 
     with closing(psycopg.connect(address) if is_postgres(address) else sqlite3.connect(path_of(address))) as other:
         yield other
+        if not getattr(other, "closed", False):
+            other.rollback()  # after a bare close, the server may keep its locks for a moment
 
 
 @contextmanager
