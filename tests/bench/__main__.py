@@ -218,8 +218,6 @@ def main():
         time_cores()
     if "copies" in names:
         time_copies()
-    if "scaling" in names:
-        time_scaling()
     if "pictures" in names:
         time_pictures()
     if "tables" in names:
@@ -236,7 +234,10 @@ def main():
         time_editing()
     if "applications" in names:
         time_applications()
-    if "cluster" in names:  # last, as it searches in this process
+    # These search in this process, and a later child's peak memory would be at least this one's.
+    if "scaling" in names:
+        time_scaling()
+    if "cluster" in names:
         time_cluster()
 
 
