@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextvars import ContextVar
 from typing import Any, ClassVar, TypeVar
@@ -38,7 +39,7 @@ def decoded(raw: bytes, type_: type[Part]) -> Part | None:
         return None
 
 
-class Served:
+class Served(ABC):
     _SDK: ClassVar[tuple[str, str]]  # its module, and its client
     _FIXED: ClassVar[tuple[str, ...]]  # the fields of a request on which the reservation or the reading rests
 
@@ -124,15 +125,15 @@ class Served:
     def _form(self, question: Question, instructions: str) -> Form:
         return Form(question, instructions)
 
-    def _endpoint(self, client: Any) -> Any:
-        raise NotImplementedError
+    @abstractmethod
+    def _endpoint(self, client: Any) -> Any: ...
 
-    def _request(self, question: Question, form: Form) -> dict[str, Any]:
-        raise NotImplementedError
+    @abstractmethod
+    def _request(self, question: Question, form: Form) -> dict[str, Any]: ...
 
+    @abstractmethod
     def _about(self, raw: bytes) -> dict[str, Any]:
         """The `model` and the `usage`, which count even if the answer does not."""
-        raise NotImplementedError
 
-    def _read(self, form: Form, raw: bytes) -> dict[str, Any]:
-        raise NotImplementedError
+    @abstractmethod
+    def _read(self, form: Form, raw: bytes) -> dict[str, Any]: ...

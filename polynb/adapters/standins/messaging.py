@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import secrets
+from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 from urllib.parse import urlencode, urlsplit
@@ -54,12 +55,12 @@ class Messaging(StandIn):
             raise ValueError("no webhook has been delivered yet")
         return self.deliver(self.webhooks[-1])
 
+    @abstractmethod
     def sign(self, body: bytes) -> dict[str, str]:
         """The headers that the service would send with this body now."""
-        raise NotImplementedError
 
-    def _challenge(self, challenge: str) -> Received:
-        raise NotImplementedError
+    @abstractmethod
+    def _challenge(self, challenge: str) -> Received: ...
 
     def _call(self, method: str, body: bytes, headers: Mapping[str, str], query: Mapping[str, str]) -> Received:
         if self._route is None:

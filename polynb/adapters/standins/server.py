@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import threading
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
@@ -55,7 +56,7 @@ class _Fault(NamedTuple):
     delay_seconds: float = 0
 
 
-class StandIn:
+class StandIn(ABC):
     """It listens from the start, at `url`, until `close` or the end of a `with` block.
 
     Each fault that is asked for meets one request, in the order of asking.
@@ -94,9 +95,9 @@ class StandIn:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @abstractmethod
     def _respond(self, request: Request) -> Answer | None:
         """What the service does. Requests come here one at a time. None drops the connection."""
-        raise NotImplementedError
 
     def _serve(self, request: Request) -> Answer | None:
         with self._lock:

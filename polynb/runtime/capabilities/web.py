@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,7 +19,7 @@ MOST_REDIRECTS = 5
 _REDIRECTS, _REPEATING = (301, 302, 303, 307, 308), (307, 308)
 
 
-class _Web(Capability):
+class _Web(Capability, ABC):
     _name: str
     _reserved: tuple[str, ...] = ()
 
@@ -59,8 +60,8 @@ class _Web(Capability):
             self._guard.refuse(call, "not-granted", f"{fault}; `caps.{own}` takes its place")
         return self._guard.granted(call, "egress", "egress:external", "egress:public")
 
-    def _perform(self, call: str, request: Request, targets: list[Target]) -> Response:
-        raise NotImplementedError
+    @abstractmethod
+    def _perform(self, call: str, request: Request, targets: list[Target]) -> Response: ...
 
     def _exchange(self, call: str, request: Request) -> Response:
         guard = self._guard
