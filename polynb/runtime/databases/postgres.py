@@ -194,6 +194,3 @@ class Postgres(Database):
         if state == "42501":
             return self._unusable(f"its user lacks a right ({words}); docs/postgres.md says what to GRANT")
         return self._unusable(f"its server says: {words or type(original).__name__}")
-
-    def _unusable(self, cause: str, fault: type[StoreError] = StoreError) -> StoreError:
-        return fault(f"the store {self.address} cannot be used, as {cause}; nothing was committed")

@@ -126,8 +126,7 @@ class Sqlite(Database):
                 return StoreError(f"the store {self.address} was copied and retired; {retiring.REMEDY}")
             return self._damage()
         cause = _CAUSES.get(kind := _kind_of(original), str(original))
-        fault = StoreBusy if kind == "SQLITE_BUSY" else StoreError
-        return fault(f"the store {self.address} cannot be used, as {cause}; nothing was committed")
+        return self._unusable(cause, StoreBusy if kind == "SQLITE_BUSY" else StoreError)
 
     @contextmanager
     def _reading_the_schema(self) -> Iterator[None]:
