@@ -86,3 +86,11 @@ def test_mypy_accepts_them_and_catches_a_wrong_outcome(tmp_path):
     )
     errors = [line for line in done.stdout.splitlines() if ": error:" in line]
     assert len(errors) == 1 and errors[0].startswith("wrong.py") and '"Sorted"' in errors[0], done.stdout + done.stderr
+
+
+def test_the_translation_is_poly_text_with_the_same_digest():
+    path = TWINS[0].with_stem("hello")
+    program = polynb.Program.from_path(path)
+    assert syntax.digest(syntax.parse(program.to_poly())) == digest(poly_twin(path))
+    with pytest.raises(ValueError, match="one of hello"):
+        program.to_poly("missing")
