@@ -36,6 +36,9 @@ class Model(StandIn):
     def says(self, text, whole=True):
         self.answer_with(200, self.answer(text, whole))
 
+    def _respond(self, request):
+        raise AssertionError(f"the test has no answer for {request.path}")
+
 
 @pytest.fixture(
     scope="module",
