@@ -126,13 +126,13 @@ class Budget:
             now = time.monotonic()
             if self.is_ahead and self.options.memory and search.held_bytes > self.options.memory.most_bytes:
                 self._kept_all = False
-            if self._told or self._interrupted or now > self._deadline or (self.is_ahead and not self._kept_all):
-                raise Stopped(self.spent)
+            if why := self.spent:
+                raise Stopped(why)
             if self.beside:
                 self.beside.tick()
             if self.options.progress and now - shown > PROGRESS_SECONDS:
-                shown, counts = now, (search.count, search.transitions, search.depth, search.store.used_bytes)
-                self.show(Progress(subject, activity, *counts, now - began))
+                shown = now
+                self.show(progress_of(search, subject, activity, now - began))
 
         return tick
 
@@ -144,7 +144,7 @@ class Budget:
             raise Stopped(self.spent)
         if self.beside:
             self.beside.reach(subject, activity)
-        options, limit = self.options, self._limit(most)
+        options, limit = self.options, self.limit(most)
         memory = None if options.sample else options.memory
         recall = memory.recall if memory else None
         search = Search(system, batch=options.batch, max_states=limit, max_bytes=self.max_bytes, recall=recall)
@@ -165,7 +165,7 @@ class Budget:
             self._kept_all = False
         return self._ended(search, limit)
 
-    def _limit(self, most: int | None) -> int | None:
+    def limit(self, most: int | None) -> int | None:
         return min(filter(None, (most, self.options.max_states)), default=None)
 
     def _ended(self, search: Search, limit: int | None) -> Explored:
@@ -174,6 +174,10 @@ class Budget:
 
     def require_whole(self, search: Search) -> None:
         """Raises Stopped if its edges cannot be listed, which is so only on a cluster."""
+
+
+def progress_of(search: Search, subject: str, activity: str, seconds: float = 0) -> Progress:
+    return Progress(subject, activity, search.count, search.transitions, search.depth, search.store.used_bytes, seconds)
 
 
 def load_array_libraries(wanted: str = "numpy") -> None:

@@ -7,11 +7,10 @@ from functools import cache, partial
 
 from msgspec.structs import replace
 
-from polynb.checker.budget import Budget
+from polynb.checker.budget import Budget, progress_of
 from polynb.checker.grounds import grounds_of
 from polynb.checker.ledger import Ledger
 from polynb.checker.memory import Memory, key_of
-from polynb.checker.options import Progress
 from polynb.compiler import Unit
 from polynb.diagnostics import Verdict
 from polynb.engine.search import Search
@@ -57,5 +56,4 @@ class Comparisons:
         before, self._transitions = self._transitions, self._transitions + search.transitions
         if self._budget.options.progress and before < SLOW_TRANSITIONS <= self._transitions:
             self._budget.look_ahead(self._fast)
-            counts = search.count, search.transitions, search.depth, search.store.used_bytes
-            self._budget.show(Progress(subject, "comparing with the reference", *counts, 0))
+            self._budget.show(progress_of(search, subject, "comparing with the reference"))

@@ -11,13 +11,14 @@ from pathlib import Path
 
 import psutil
 
+from polynb.engine.cgroups import CGROUPS, MEMBERSHIPS, groups_around
+
 # Left untouched, so that a search that ran out can still build its report.
 RESERVE_BYTES = 48 * 2**20
 # The reserve covers a block this small, and reading the limits takes longer than most searches that fit in one.
 NEGLIGIBLE_BYTES = 2**18
 HUGE_PAGE_BYTES = 2 * 2**20
 
-_CGROUPS, _MEMBERSHIPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 _NO_LIMIT = 2**62  # the first version of control groups writes nearly 2**63 for "max"
 
 
@@ -37,21 +38,14 @@ def has_address_limit() -> bool:
     return any(_address_limits())
 
 
-def container_limits(root: Path = _CGROUPS, memberships: Path = _MEMBERSHIPS) -> Iterator[tuple[int, int]]:
+def container_limits(root: Path = CGROUPS, memberships: Path = MEMBERSHIPS) -> Iterator[tuple[int, int]]:
     """The limit of each control group that holds the process, with what it uses and cannot give back."""
-    for line in memberships.read_text().splitlines() if memberships.exists() else ():
-        _, controllers, group = line.split(":", 2)
-        if controllers and "memory" not in controllers.split(","):
-            continue
-        base, limit_file, measure = (
-            (root / "memory", "memory.limit_in_bytes", "total_rss") if controllers else (root, "memory.max", "anon")
-        )
-        inner = Path(group.lstrip("/"))
-        for folder in (base / each for each in (inner, *inner.parents)):
-            with suppress(OSError, ValueError, KeyError):  # no such level here, or the limit is "max"
-                if (limit := int((folder / limit_file).read_text())) < _NO_LIMIT:
-                    usage = dict(entry.split() for entry in (folder / "memory.stat").read_text().splitlines())
-                    yield limit, int(usage[measure])
+    for folder, is_old in groups_around("memory", root, memberships):
+        limit_file, measure = ("memory.limit_in_bytes", "total_rss") if is_old else ("memory.max", "anon")
+        with suppress(OSError, ValueError, KeyError):  # no such level here, or the limit is "max"
+            if (limit := int((folder / limit_file).read_text())) < _NO_LIMIT:
+                usage = dict(entry.split() for entry in (folder / "memory.stat").read_text().splitlines())
+                yield limit, int(usage[measure])
 
 
 def _resident_limits() -> Iterator[tuple[int, int]]:

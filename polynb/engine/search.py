@@ -131,17 +131,14 @@ class Search:
         self.fingerprint = hashlib.sha256(
             f"{initial:x} {self._offsets} {max_states} {max_bytes} {text}".encode()
         ).digest()
-        earlier = recall(self.fingerprint) if recall else None
-        self.complete: bool = earlier is not None
-        self._plain: jit.Compiled = earlier._plain if earlier else jit.compile_text(text, False)
-        self.code: jit.Compiled = earlier.code if earlier else self._plain
-        controls = [self._control, self.side.control]
-        self.store: Store = earlier.store if earlier else Store(self.shape, controls, self._rehash, entries, max_bytes)
-        if earlier:
-            self._main, self._control = earlier._main, earlier._control
-            self.side.read_the_store_of(earlier.side)
-        else:
-            self._add(initial, 0)
+        if recall and (earlier := recall(self.fingerprint)):
+            self.take_over(earlier)
+            return
+        self.complete: bool = False
+        self._plain: jit.Compiled = jit.compile_text(text, False)
+        self.code: jit.Compiled = self._plain
+        self.store: Store = Store(self.shape, [self._control, self.side.control], self._rehash, entries, max_bytes)
+        self._add(initial, 0)
 
     def take_over(self, twin: Search) -> None:
         """In place of `run`: shares the states of a search with this fingerprint, which has run as far as it will."""

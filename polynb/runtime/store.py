@@ -60,8 +60,8 @@ class Store:
                     return do(connection)
             except Conflict as conflict:
                 if conflict.wanted == wanted and time.monotonic() > give_up:  # it has learnt of no new key
-                    fault = "it is busy: another program takes its locks in another order; nothing was committed"
-                    raise StoreBusy(f"the store {self.address} cannot be used, as {fault}") from None
+                    cause = "it is busy: another program takes its locks in another order"
+                    raise self._database.unusable(cause, StoreBusy) from None
                 wanted = conflict.wanted
 
     def signing(self, *, brief: bool = False) -> AbstractContextManager[Connection]:

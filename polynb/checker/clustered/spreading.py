@@ -50,7 +50,7 @@ class SpreadBudget(Budget):
         """It starts here. If it also serves liveness, it is spread only once it is known not to fit."""
         if self.options.sample or asks == "liveness" or self.spent:
             return super().explore(system, subject, activity, most, asks)
-        batch, limit = self.options.batch, self._limit(most)
+        batch, limit = self.options.batch, self.limit(most)
         search = Search(system, batch=batch, max_states=limit, max_bytes=self.max_bytes)
         first: Search | None = None  # if small, it stands in until the partitioned search has come as far
 

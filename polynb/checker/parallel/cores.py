@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from polynb.engine.cgroups import CGROUPS, MEMBERSHIPS, groups_around
+
 VARIABLE = "POLY_JOBS"
 # A process of Python and LLVM takes about half of this, and work beside stops at half of the allowance.
 BYTES_A_JOB = 256 * 2**20
-
-_CGROUPS, _MEMBERSHIPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def jobs_for(asked: int | None, max_bytes: int) -> int:
@@ -36,16 +36,11 @@ def usable_cores() -> int:
     return min([allowed, *container_quotas()])
 
 
-def container_quotas(root: Path = _CGROUPS, memberships: Path = _MEMBERSHIPS) -> Iterator[int]:
+def container_quotas(root: Path = CGROUPS, memberships: Path = MEMBERSHIPS) -> Iterator[int]:
     """The cores that each control group around the process may keep busy, rounded up."""
-    for line in memberships.read_text().splitlines() if memberships.exists() else ():
-        _, controllers, group = line.split(":", 2)
-        if controllers and "cpu" not in controllers.split(","):
-            continue
-        base, files = (root / "cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]) if controllers else (root, ["cpu.max"])
-        inner = Path(group.lstrip("/"))
-        for folder in (base / each for each in (inner, *inner.parents)):
-            with suppress(OSError, ValueError):  # no such level here, or the quota is "max"
-                quota, period = (int(word) for name in files for word in (folder / name).read_text().split())
-                if quota > 0:
-                    yield math.ceil(quota / period)
+    for folder, is_old in groups_around("cpu", root, memberships):
+        files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if is_old else ["cpu.max"]
+        with suppress(OSError, ValueError):  # no such level here, or the quota is "max"
+            quota, period = (int(word) for name in files for word in (folder / name).read_text().split())
+            if quota > 0:
+                yield math.ceil(quota / period)

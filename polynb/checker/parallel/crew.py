@@ -10,8 +10,8 @@ from contextlib import AbstractContextManager, suppress
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, Protocol
 
+from polynb.checker.budget import progress_of
 from polynb.checker.ledger import Ledger
-from polynb.checker.options import Progress
 from polynb.checker.parallel.units import Piece, Unfit, Unit
 from polynb.engine.search import Search
 
@@ -36,8 +36,7 @@ class Owed:
 
     def __init__(self, ledger: Ledger, search: Search, pieces: Sequence[Piece], tick: Callable[[], None]) -> None:
         self.ledger, self.what, self.held_bytes, self.tick = ledger, ledger.doing, search.held_bytes, tick
-        counts = search.count, search.transitions, search.depth, search.store.used_bytes
-        self.progress = Progress(ledger.name, "comparing with the reference", *counts, 0)
+        self.progress = progress_of(search, ledger.name, "comparing with the reference")
         self.left, self.transitions = len(pieces), sum(piece.transitions for piece in pieces)
         self.once_agreed: list[Callable[[], object]] = []
 

@@ -75,7 +75,7 @@ class EarlySearches:
         try:
             if system := early.foreseen.system():
                 tick()
-                limit = min(filter(None, (early.foreseen.most, budget.options.max_states)), default=None)
+                limit = budget.limit(early.foreseen.most)
                 make = partial(Search, batch=budget.options.batch, max_states=limit, max_bytes=budget.max_bytes)
                 search = make(system, recall=memory.peek if memory else None)
                 if not search.complete:

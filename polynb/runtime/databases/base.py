@@ -57,7 +57,7 @@ class Database(ABC):
         if threading.get_ident() in self._inside:
             raise StoreError("a call into the runtime cannot be made while another of the same thread commits")
 
-    def _unusable(self, cause: str, fault: type[StoreError] = StoreError) -> StoreError:
+    def unusable(self, cause: str, fault: type[StoreError] = StoreError) -> StoreError:
         return fault(f"the store {self.address} cannot be used, as {cause}; nothing was committed")
 
     def _damaged(self, rows: Iterable[tuple[object, str]]) -> StoreDamaged:

@@ -70,7 +70,7 @@ class Postgres(Database):
                 locks.attach(connection, held)
                 yield connection
                 if self.has_aborted(connection):  # the server would answer the commit with a silent rollback
-                    raise self._unusable("a statement failed")
+                    raise self.unusable("a statement failed")
                 committing = mode != "reading"
                 connection.commit()
             except _FAULTS as error:
@@ -110,9 +110,9 @@ class Postgres(Database):
             try:
                 connection = self.engine.connect()
             except exc.TimeoutError:
-                raise self._unusable(f"it is busy: all {_CONNECTIONS} connections are in use", StoreBusy) from None
+                raise self.unusable(f"it is busy: all {_CONNECTIONS} connections are in use", StoreBusy) from None
             except exc.DBAPIError:
-                raise self._unusable("the connection to it was lost") from None
+                raise self.unusable("the connection to it was lost") from None
             driver: Any = connection.connection.driver_connection
             try:
                 connection.begin()
@@ -170,12 +170,12 @@ class Postgres(Database):
         original = getattr(error, "orig", error)
         state = getattr(original, "sqlstate", None) or ""
         if state in _CAUSES:
-            return self._unusable(_CAUSES[state], StoreBusy if _CAUSES[state] == _BUSY else StoreError)
+            return self.unusable(_CAUSES[state], StoreBusy if _CAUSES[state] == _BUSY else StoreError)
         if driver.closed and committing:
             unsure = "the commit may have happened: send the action id again to learn what became of a step"
             return StoreError(f"the connection to the store {self.address} was lost during a commit, and {unsure}")
         if driver.closed:
-            return self._unusable("the connection to it was lost")
+            return self.unusable("the connection to it was lost")
         if state in ("40001", "40P01") and held:  # another program's locks, or two keys with one number
             return Conflict(held.held)
         if isinstance(original, psycopg.IntegrityError | msgspec.DecodeError):
@@ -192,5 +192,5 @@ class Postgres(Database):
             return StoreDamaged(f"the store {self.address} cannot hold {fault}; nothing was committed")
         words = original.diag.message_primary if isinstance(original, psycopg.Error) else None
         if state == "42501":
-            return self._unusable(f"its user lacks a right ({words}); docs/postgres.md says what to GRANT")
-        return self._unusable(f"its server says: {words or type(original).__name__}")
+            return self.unusable(f"its user lacks a right ({words}); docs/postgres.md says what to GRANT")
+        return self.unusable(f"its server says: {words or type(original).__name__}")

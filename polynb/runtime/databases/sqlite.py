@@ -126,7 +126,7 @@ class Sqlite(Database):
                 return StoreError(f"the store {self.address} was copied and retired; {retiring.REMEDY}")
             return self._damage()
         cause = _CAUSES.get(kind := _kind_of(original), str(original))
-        return self._unusable(cause, StoreBusy if kind == "SQLITE_BUSY" else StoreError)
+        return self.unusable(cause, StoreBusy if kind == "SQLITE_BUSY" else StoreError)
 
     @contextmanager
     def _reading_the_schema(self) -> Iterator[None]:
