@@ -22,7 +22,8 @@ test-code: $(INSTALLED)
 
 # nbval needs a notebook's cells to run in order on one worker.
 test-notebooks: $(INSTALLED)
-	$(BIN)/python -m pytest -n $(NOTEBOOK_WORKERS) --dist loadscope --nbval --nbval-current-env notebooks
+	$(BIN)/python -m pytest -n $(NOTEBOOK_WORKERS) --dist loadscope --nbval --nbval-current-env \
+		-p tests.support.passing_progress notebooks
 
 # Saves the tutorials again, after a change to them or to what a cell shows.
 tutorials: $(INSTALLED)

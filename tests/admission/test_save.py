@@ -195,11 +195,13 @@ def test_the_tutorial_runs_where_home_is_the_checkout_and_leaves_nothing(tmp_pat
         "-q",
         "-p",
         "no:cacheprovider",
+        "-p",
+        "tests.support.passing_progress",
         "--nbval",
         "--nbval-current-env",
         tutorial,
     ]
-    environment |= {"HOME": str(checkout), "TMPDIR": str(scratch)}
+    environment |= {"HOME": str(checkout), "TMPDIR": str(scratch), "PYTHONPATH": str(ROOT)}
     run = subprocess.run(command, cwd=checkout, env=environment, capture_output=True, text=True, check=False)
     assert run.returncode == 0, run.stdout
     assert sorted(path.name for path in (*checkout.iterdir(), *checkout.glob("notebooks/*"))) == [
