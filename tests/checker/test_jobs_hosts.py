@@ -5,13 +5,13 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from contextlib import contextmanager, suppress
 
 import psutil
 import pytest
 
 from tests.support.known_answers import POLY, ROOT
+from tests.support.waiting import until
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it sends POSIX signals")
 
@@ -53,14 +53,6 @@ def test_a_fenced_script_from_stdin_is_helped_and_runs_no_file_of_the_project(tm
     assert not (tmp_path / "ran").exists()
 
 
-def until(condition):
-    deadline = time.monotonic() + 120
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return found
-
-
 def has_ended(process):
     with suppress(psutil.NoSuchProcess):
         return process.status() == psutil.STATUS_ZOMBIE
@@ -75,8 +67,8 @@ def checking(folder):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, text=True, start_new_session=True, **pipes) as parent:
         try:
-            [helper] = until(psutil.Process(parent.pid).children)
-            until(lambda: helper.cpu_times().user > 0.3)
+            [helper] = until(psutil.Process(parent.pid).children, seconds=120)
+            until(lambda: helper.cpu_times().user > 0.3, seconds=120)
             yield parent, helper
         finally:
             parent.kill()
@@ -96,4 +88,4 @@ def test_a_helper_ends_with_a_parent_that_is_killed(tmp_path):
     held = "/proc/{}/fd/0" if sys.platform == "linux" else os.devnull
     with checking(tmp_path) as (parent, helper), open(held.format(helper.pid), "wb"):
         parent.kill()
-        until(lambda: has_ended(helper))
+        until(lambda: has_ended(helper), seconds=120)

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import time
 from unittest.mock import Mock
 
 import pytest
@@ -25,6 +24,7 @@ from tests.support.spreading import (
     workers_of,
 )
 from tests.support.turnstile import TURNSTILE
+from tests.support.waiting import until
 
 DEEPEST = 95
 LIVENESS = "liveness moves: d[0] == 1 leads to d[0] == 2 under fair { Turn(*) }"
@@ -35,13 +35,6 @@ def workers():
     with workers_of(shared_cluster().address) as workers:
         workers.run(f"count({SPREAD!r}); count({SHARES!r})")
         yield workers
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +122,7 @@ def test_three_workers_finish_what_does_not_fit_in_the_allowance_of_one(workers)
     spread = program._check(Options(max_memory_bytes=3 * 2**20, cluster=workers.address))
     assert (spread.verdict, spread.state_count) == ("CLEAN", 8**6)
     assert spread.to_json() == program._check(Options()).to_json()
-    eventually(lambda: not workers.held())
+    until(lambda: not workers.held(), every=0.05)
 
 
 def test_the_allowance_is_half_of_the_workers_own_limit(workers):
@@ -170,7 +163,7 @@ def test_progress_shows_and_an_interrupt_gives_what_was_covered(workers):
     report = Program.from_source(ENDLESS)._check(Options(cluster=workers.address, progress=interrupt_once_partitioned))
     assert report.verdict == "INCONCLUSIVE" and "the search stopped at an interrupt; it found" in str(report)
     assert report.state_count >= shown[0].states
-    eventually(lambda: not workers.held())
+    until(lambda: not workers.held(), every=0.05)
 
 
 def test_the_workers_stop_when_the_client_leaves(workers):
@@ -181,7 +174,7 @@ def test_the_workers_stop_when_the_client_leaves(workers):
     workers.run(PARTITION_ALL)
     report = Program.from_source(ENDLESS)._check(Options(cluster=workers.address, progress=leave))
     assert report.verdict == "INCONCLUSIVE" and "the check stopped at an interrupt" in str(report)
-    eventually(lambda: not workers.held())
+    until(lambda: not workers.held(), every=0.05)
 
 
 def test_what_the_lead_found_stands_if_the_partitioned_search_stops_short_of_it(workers):

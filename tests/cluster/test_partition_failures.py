@@ -5,7 +5,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 
 import pytest
 
@@ -13,17 +12,12 @@ from polynb.cluster import ClusterError, Lost, connect, connection
 from polynb.cluster.plan import Sizes
 from polynb.cluster.search import PartitionedSearch, allowance_of
 from polynb.engine.search import Search
-from tests.support.cluster import ROOT, LocalDask, shared_cluster
+from tests.support.cluster import LocalDask, shared_cluster
+from tests.support.known_answers import ROOT
 from tests.support.systems import everything, grid
+from tests.support.waiting import until
 
 SMALL = Sizes(2**10, 0)
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
 
 
 def shards_held(cluster):
@@ -94,7 +88,7 @@ with connect({address!r}) as cluster:
         closed.close()
         del dropped
         assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == -signal.SIGKILL
-        eventually(lambda: shards_held(cluster) <= before)
+        until(lambda: shards_held(cluster) <= before, every=0.2)
 
 
 def test_a_cluster_that_breaks_gives_no_answer(monkeypatch):
@@ -132,12 +126,12 @@ def test_a_cluster_that_breaks_gives_no_answer(monkeypatch):
 
         waiting = PartitionedSearch(grid(3, 3), cluster)
         cluster.client.run(set_status, "paused", workers=[second])
-        eventually(lambda: "paused" in statuses())
+        until(lambda: "paused" in statuses(), every=0.2)
         with monkeypatch.context() as patch, pytest.raises(Lost, match=r"is paused|answered nothing"):
             patch.setattr(connection, "SILENCE_SECONDS", 0.2)
             waiting.run()
         cluster.client.run(set_status, "running", workers=[second])
-        eventually(lambda: statuses() == {"running"})
+        until(lambda: statuses() == {"running"}, every=0.2)
 
         # What Dask leaves if it runs an actor's task again.
         def anew(dask_worker):
@@ -152,7 +146,7 @@ def test_a_cluster_that_breaks_gives_no_answer(monkeypatch):
         assert dask.add_worker(port=int(second.rpartition(":")[2])) == second
         with pytest.raises(Lost, match=second):
             finished.states(range(finished.count))
-        eventually(lambda: shards_held(cluster) == 0 and len(cluster.workers()) == 2)
+        until(lambda: shards_held(cluster) == 0 and len(cluster.workers()) == 2, every=0.2)
         local, again = Search(system), PartitionedSearch(system, cluster)
         local.run()
         again.run()

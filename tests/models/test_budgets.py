@@ -2,7 +2,6 @@
 
 import json
 import threading
-import time
 from datetime import UTC, datetime
 from itertools import count
 
@@ -19,6 +18,7 @@ from tests.models.desk import ANSWERED, COST, FAILED, RESERVATION, Desk, files_o
 from tests.support.admitted import admitted
 from tests.support.running import LEDGER, RINGS
 from tests.support.stores import on_both
+from tests.support.waiting import until
 
 pytestmark = on_both
 
@@ -35,13 +35,6 @@ def paying(caps, answer=WHOLE, more="", **options):
 
 def last_moment(day):
     return ManualClock(int(datetime.fromisoformat(day).replace(tzinfo=UTC).timestamp()) * 1000 + DAY - 1)
-
-
-def wait_for(condition):
-    give_up = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < give_up
-        time.sleep(0.01)
 
 
 @pytest.mark.parametrize(
@@ -81,10 +74,10 @@ def test_twenty_decisions_at_once_stay_within_the_cap(address):
         threads = [threading.Thread(target=(desk, other)[n % 2].open, args=[f"t{n}"]) for n in range(20)]
         for thread in threads:
             thread.start()
-        wait_for(lambda: len(desk.events("verdict")) == 20 and len(inside) == 7)
+        until(lambda: len(desk.events("verdict")) == 20 and len(inside) == 7)
         assert (len(set(inside)), desk.money()) == (7, [(0, 14_000, 0)])
         go.set()
-        wait_for(lambda: len(desk.reasons()) == 20)
+        until(lambda: len(desk.reasons()) == 20)
         assert (desk.reasons().count("budget"), len(inside), desk.money()) == (13, 7, [(14_000, 0, 0)])
         other.close()
         desk.assert_sound()

@@ -1,18 +1,11 @@
 """Holds a transaction open on PostgreSQL at the moment before its commit, so that a race has one fixed order."""
 
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from tests.support.postgres import shared_server
-
-
-def until(condition):
-    give_up = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < give_up
-        time.sleep(0.002)
+from tests.support.waiting import until
 
 
 def waiters():

@@ -18,12 +18,13 @@ from tests.channels.desks import Line
 from tests.journal.test_upgrading import upgraded
 from tests.models import desk as models
 from tests.runtime.programs import WORKS, actions, assert_sound, desk, drain
-from tests.runtime.races import held_open, race, until, waiters
+from tests.runtime.races import held_open, race, waiters
 from tests.sources import desk as sources
 from tests.sources.test_erasure import signed
 from tests.support.databases import other_connection
 from tests.support.running import LEDGER, Rig
 from tests.support.stores import postgres_only
+from tests.support.waiting import until
 
 pytestmark = postgres_only("on SQLite each writer is alone")
 

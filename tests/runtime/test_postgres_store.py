@@ -16,11 +16,12 @@ from polynb.runtime.store import Store
 from polynb.trust import records
 from polynb.trust.errors import Refusal
 from tests.runtime.programs import actions, assert_sound, desk, drain
-from tests.runtime.races import held_open, until
+from tests.runtime.races import held_open
 from tests.support.databases import schema_of, sql
 from tests.support.postgres import PASSWORD
 from tests.support.running import LEDGER, PERSON
 from tests.support.stores import postgres_only
+from tests.support.waiting import until
 
 pytestmark = postgres_only("it is about the server")
 

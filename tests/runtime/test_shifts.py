@@ -23,15 +23,9 @@ from tests.runtime.chaos.project import Project
 from tests.runtime.chaos.target import Target
 from tests.support.postgres import PASSWORD
 from tests.support.stores import sqlite_only
+from tests.support.waiting import until
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
-
-def until(condition):
-    give_up = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < give_up
-        time.sleep(0.01)
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,6 @@
 
 import json
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -14,15 +13,9 @@ from polynb.trust.errors import Refusal
 from tests.runtime.programs import actions, assert_sound, desk, drain
 from tests.support.running import AGENT
 from tests.support.stores import on_both, sqlite_only
+from tests.support.waiting import until
 
 pytestmark = on_both
-
-
-def until(condition):
-    give_up = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < give_up
-        time.sleep(0.005)
 
 
 def test_threads_that_dispatch_to_one_instance_lose_no_update(address):

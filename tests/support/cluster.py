@@ -9,7 +9,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from tests.support.known_answers import ROOT
 
 # Each prints its address once it serves, and ends with its standard input, so that none outlives a killed test run.
 _SERVE = """
