@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from polynb import Program
 from tests.support.known_answers import ROOT
 from tests.support.views import HOSTILE_CONFIGURATION, RELAY
+from tests.support.waiting import until
 
 CASES = ROOT / "tests" / "cases"
 CROWD = """module crowd
@@ -51,7 +52,8 @@ def show(offline_page, tmp_path):
         witness = next(each.witness for each in program.report.diagnostics if each.witness and each.witness[0].target)
         (tmp_path / "view.html").write_text(witness.to_html(), encoding="ascii")
         offline_page.goto((tmp_path / "view.html").as_uri())
-        offline_page.wait_for_function("document.querySelector('.pn-sheet').offsetWidth > 800")
+        # wait_for_function would ask again through eval, which the page's security policy forbids.
+        until(lambda: offline_page.locator(".pn-sheet").evaluate("sheet => sheet.offsetWidth > 800"))
         return offline_page
 
     yield show
